@@ -1,0 +1,11 @@
+version: "2"
+linters:
+  default: standard
+  enable: [errorlint, gocritic, misspell, nolintlint, revive, unconvert, unparam]
+  settings:
+    misspell:
+      locale: ""
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt, goimports]
