@@ -1,0 +1,42 @@
+// Package need lets a test state what it requires beyond Go. Where that is
+// missing the test skips with the reason; in CI it fails.
+package need
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"testing"
+)
+
+// Missing ends the test because something that it needs is not there.
+func Missing(t testing.TB, reason string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatalf("may not skip in CI: %s", reason)
+	}
+	t.Skip(reason)
+}
+
+// Tool returns the path of a program.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	path, err := exec.LookPath(name)
+	if err != nil {
+		Missing(t, name+" is not installed")
+	}
+	return path
+}
+
+// Captures returns the folder of real exchange traffic, which the exchanges'
+// rights keep out of the repository.
+func Captures(t testing.TB) string {
+	t.Helper()
+	_, here, _, _ := runtime.Caller(0)
+	folder := filepath.Join(filepath.Dir(here), "../../../shared/captures")
+	if _, err := os.Stat(folder); err != nil {
+		Missing(t, "no real captures in "+folder)
+	}
+	return folder
+}

@@ -1,0 +1,61 @@
+package feed
+
+// Service is one of a venue's ways to repair a loss.
+type Service uint8
+
+// The services.
+const (
+	Retransmission Service = iota
+	Snapshot
+)
+
+func (s Service) String() string { return nameOf([]string{"retransmission", "snapshot"}, s) }
+
+// Login holds the credentials for a service.
+type Login struct{ User, Password string }
+
+// Hole is a range of numbers that a channel lacks.
+type Hole struct {
+	Session    Session
+	First, End uint64
+}
+
+// Link carries bytes to and from a recovery source without ever blocking. The
+// source may be a server, or a multicast group that Open joins.
+type Link interface {
+	// Open begins a new connection and forgets all of the one before.
+	Open(nowNs int64)
+	Write(data []byte, nowNs int64)
+	// Read returns 0 and no error if nothing is waiting, and io.EOF once the peer
+	// has closed. A datagram link returns one datagram a call.
+	Read(buffer []byte, nowNs int64) (int, error)
+	Close()
+}
+
+// Dialogue is the client's side of a recovery protocol, as a state machine.
+type Dialogue interface {
+	// Begin prepares for a new connection.
+	Begin()
+
+	// Speak returns what should be sent now, if anything. hole is the first one
+	// still open, so it moves as replies arrive.
+	Speak(hole Hole, nowNs int64) []byte
+
+	// Hear reads from the start of data and says how much it used: 0 if it needs
+	// more. What it sets in reply is valid until the next call.
+	Hear(data []byte, reply *Reply) (used int, err error)
+
+	// Farewell returns what to send before closing, if anything.
+	Farewell() []byte
+}
+
+// Reply is what a dialogue heard.
+type Reply struct {
+	// Frame holds messages if End is above First. In a snapshot the numbers only
+	// count them, and Session is the server's own if it names one.
+	Frame Frame
+
+	// Complete ends a snapshot, which is aligned to Number as the Rules say.
+	Complete bool
+	Number   uint64
+}

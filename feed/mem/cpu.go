@@ -1,0 +1,17 @@
+//go:build (amd64 || arm64) && !purego
+
+package mem
+
+// Prefetch starts loading the cache line at each address. An address need not be valid.
+//
+//go:noescape
+func Prefetch(addresses []uintptr)
+
+// StoreRelease stores a value after all earlier stores. Unlike atomic.Store it
+// does not wait for them to leave the core.
+//
+//go:noescape
+func StoreRelease(word *uint64, value uint64)
+
+// Fence keeps earlier loads before later loads, and earlier stores before later stores.
+func Fence()

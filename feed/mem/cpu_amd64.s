@@ -1,0 +1,30 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// func Prefetch(addresses []uintptr)
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVQ addresses_base+0(FP), SI
+	MOVQ addresses_len+8(FP), CX
+	TESTQ CX, CX
+	JZ done
+next:
+	MOVQ (SI), AX
+	PREFETCHT0 (AX)
+	ADDQ $8, SI
+	DECQ CX
+	JNZ next
+done:
+	RET
+
+// func StoreRelease(word *uint64, value uint64)
+TEXT ·StoreRelease(SB), NOSPLIT, $0-16
+	MOVQ word+0(FP), AX
+	MOVQ value+8(FP), BX
+	MOVQ BX, (AX)
+	RET
+
+// The processor keeps this order by itself; the call holds the compiler to it.
+// func Fence()
+TEXT ·Fence(SB), NOSPLIT, $0-0
+	RET

@@ -1,0 +1,28 @@
+//go:build !purego
+
+#include "textflag.h"
+
+// func Prefetch(addresses []uintptr)
+TEXT ·Prefetch(SB), NOSPLIT, $0-24
+	MOVD addresses_base+0(FP), R0
+	MOVD addresses_len+8(FP), R1
+	CBZ R1, done
+next:
+	MOVD.P 8(R0), R2
+	PRFM (R2), PLDL1KEEP
+	SUB $1, R1
+	CBNZ R1, next
+done:
+	RET
+
+// func StoreRelease(word *uint64, value uint64)
+TEXT ·StoreRelease(SB), NOSPLIT, $0-16
+	MOVD word+0(FP), R0
+	MOVD value+8(FP), R1
+	STLR R1, (R0)
+	RET
+
+// func Fence()
+TEXT ·Fence(SB), NOSPLIT, $0-0
+	DMB $0xB // ISH
+	RET

@@ -1,0 +1,19 @@
+//go:build !(amd64 || arm64) || purego
+
+package mem
+
+import "sync/atomic"
+
+// Prefetch does nothing in the portable build.
+func Prefetch([]uintptr) {}
+
+// StoreRelease stores a value after all earlier stores.
+func StoreRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
+
+var fenceWord atomic.Uint64
+
+// Fence keeps earlier loads and stores before later ones.
+func Fence() {
+	fenceWord.Store(0)
+	fenceWord.Load()
+}

@@ -1,0 +1,74 @@
+// Package mem holds what the hot path needs below the language: memory that
+// the collector does not see, prefetching, and ordering for shared memory.
+package mem
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// HugePage is the size of a transparent huge page.
+const HugePage = 2 << 20
+
+// Region is zeroed address space that takes memory only where it is touched.
+// It must not hold pointers to the Go heap.
+type Region struct {
+	Bytes   []byte
+	mapping []byte
+}
+
+// Reserve maps a region, backed by huge pages where the kernel has them.
+func Reserve(size int) (Region, error) {
+	mapping, err := unix.Mmap(-1, 0, size+HugePage, unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	if err != nil {
+		return Region{}, fmt.Errorf("reserving %d MiB of address space: %w", size>>20, err)
+	}
+	_ = unix.Madvise(mapping, unix.MADV_HUGEPAGE) // refused only by a kernel without them
+	skip := int(-uintptr(unsafe.Pointer(&mapping[0])) % HugePage)
+	return Region{Bytes: mapping[skip : skip+size : skip+size], mapping: mapping}, nil
+}
+
+// Close unmaps the region.
+func (r *Region) Close() {
+	if r.mapping != nil {
+		_ = unix.Munmap(r.mapping) // cannot fail on a whole mapping
+		*r = Region{}
+	}
+}
+
+// Release gives back the memory of a page-aligned part of a region, which
+// reads as zeros afterwards.
+func Release(part []byte) {
+	if unix.Madvise(part, unix.MADV_DONTNEED) != nil {
+		clear(part) // locked memory cannot be given back
+	}
+}
+
+// Touch makes the kernel back unused memory now and not on first use.
+func Touch(unused []byte) {
+	for i := 0; i < len(unused); i += 4096 {
+		unused[i] = 0
+	}
+}
+
+// View returns the bytes as a slice of T, which they must be aligned for.
+func View[T any](bytes []byte) []T {
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/SizeOf[T]())
+}
+
+// SizeOf returns the bytes that a T takes.
+func SizeOf[T any]() int {
+	var value T
+	return int(unsafe.Sizeof(value))
+}
+
+// Address returns where a value lies, for Prefetch.
+func Address[T any](value *T) uintptr { return uintptr(unsafe.Pointer(value)) }
+
+// Words returns a value that consists of 64-bit words as those words.
+func Words[T any](value *T) []uint64 {
+	return unsafe.Slice((*uint64)(unsafe.Pointer(value)), SizeOf[T]()/8)
+}

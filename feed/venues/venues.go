@@ -1,0 +1,32 @@
+// Package venues is the one list of the protocols that twinfeed speaks.
+package venues
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/itch"
+)
+
+// All returns every venue.
+func All() []feed.Venue { return []feed.Venue{itch.Venue{}} }
+
+// Find returns the venue of a protocol's name.
+func Find(protocol string) (feed.Venue, error) {
+	for _, venue := range All() {
+		if venue.Name() == protocol {
+			return venue, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown protocol %q; the choices are: %s", protocol, Names())
+}
+
+// Names lists the protocols for a message.
+func Names() string {
+	var names []string
+	for _, venue := range All() {
+		names = append(names, venue.Name())
+	}
+	return strings.Join(names, ", ")
+}
