@@ -1,0 +1,165 @@
+package udp
+
+import (
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/bench/need"
+	"github.com/twinfeed/twinfeed/bench/netns"
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+var (
+	group    = netip.MustParseAddrPort("239.77.1.1:26400")
+	anyPort  = netip.MustParseAddrPort("127.0.0.1:0")
+	venue    = netip.MustParseAddr("192.0.2.1")
+	stranger = netip.MustParseAddr("192.0.2.2")
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func mustMention(t *testing.T, text string, words ...string) {
+	t.Helper()
+	for _, word := range words {
+		if !strings.Contains(text, word) {
+			t.Errorf("%q does not mention %q", text, word)
+		}
+	}
+}
+
+func mustBeIsolated(t testing.TB) {
+	t.Helper()
+	if !netns.Inside() {
+		t.Fatal("this must run in a network namespace")
+	}
+}
+
+func eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("gave up waiting for " + what)
+		}
+	}
+}
+
+func open(t testing.TB, options Options) *Socket {
+	t.Helper()
+	if options.multicast() {
+		mustBeIsolated(t)
+	}
+	s, err := Open(options)
+	must(t, err)
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+// collect returns copies of the next packets, at least count of them.
+func collect(t *testing.T, s *Socket, count int) (all []feed.Packet) {
+	t.Helper()
+	eventually(t, "packets on "+s.name, func() bool {
+		packets, _, err := s.Receive()
+		must(t, err)
+		for _, packet := range packets {
+			packet.Data = slices.Clone(packet.Data)
+			all = append(all, packet)
+		}
+		return len(all) >= count
+	})
+	return all
+}
+
+// expect checks the next payloads. To show that a packet is kept out without
+// waiting for it, send it before one that gets in.
+func expect(t *testing.T, s *Socket, want ...string) {
+	t.Helper()
+	var got []string
+	for _, packet := range collect(t, s, len(want)) {
+		got = append(got, string(packet.Data))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("%s received %q, want %q", s.name, got, want)
+	}
+}
+
+type sender struct {
+	t  testing.TB
+	fd int
+}
+
+func newSender(t testing.TB) sender {
+	t.Helper()
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	t.Cleanup(func() { unix.Close(fd) })
+	return sender{t, fd}
+}
+
+// senderOn sends multicast out of device as another host would: from an address
+// that is not ours, and with no copy looped back.
+func senderOn(t *testing.T, device string, from netip.Addr) sender {
+	t.Helper()
+	mustBeIsolated(t)
+	found, err := net.InterfaceByName(device)
+	must(t, err)
+	s := newSender(t)
+	must(t, unix.SetsockoptInt(s.fd, unix.IPPROTO_IP, unix.IP_TRANSPARENT, 1))
+	must(t, unix.SetsockoptInt(s.fd, unix.IPPROTO_IP, unix.IP_MULTICAST_LOOP, 0))
+	must(t, unix.SetsockoptIPMreqn(s.fd, unix.IPPROTO_IP, unix.IP_MULTICAST_IF, &unix.IPMreqn{Ifindex: int32(found.Index)}))
+	must(t, bind(s.fd, netip.AddrPortFrom(from, 0)))
+	return s
+}
+
+func sockaddr(address netip.AddrPort) unix.Sockaddr {
+	return &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
+}
+
+func (s sender) send(to netip.AddrPort, payload string) {
+	s.t.Helper()
+	must(s.t, unix.Sendto(s.fd, []byte(payload), 0, sockaddr(to)))
+}
+
+func ip(t *testing.T, arguments string) {
+	t.Helper()
+	mustBeIsolated(t)
+	if output, err := exec.Command(need.Tool(t, "ip"), strings.Fields(arguments)...).CombinedOutput(); err != nil {
+		t.Fatalf("ip %s: %v: %s", arguments, err, output)
+	}
+}
+
+// sysctl sets a value under net.ipv4.
+func sysctl(t *testing.T, path, value string) {
+	t.Helper()
+	mustBeIsolated(t)
+	must(t, os.WriteFile("/proc/sys/net/ipv4/"+path, []byte(value), 0))
+}
+
+// cable adds an unfiltered interface and returns the name of its far end.
+func cable(t *testing.T, name string) (farEnd string) {
+	t.Helper()
+	farEnd = "to-" + name
+	ip(t, "link add "+name+" type veth peer name "+farEnd)
+	// A new namespace copies these settings from the host.
+	sysctl(t, "conf/all/rp_filter", "0")
+	sysctl(t, "conf/"+name+"/rp_filter", "0")
+	ip(t, "link set "+name+" up")
+	ip(t, "link set "+farEnd+" up")
+	eventually(t, "carrier on "+name, func() bool {
+		device, err := net.InterfaceByName(name)
+		return err == nil && device.Flags&net.FlagRunning != 0
+	})
+	return farEnd
+}
