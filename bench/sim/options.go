@@ -19,6 +19,8 @@ const (
 	maxSpan = HistoryLimit / 4
 	// maxDuration keeps sums of times far from overflow.
 	maxDuration = 365 * 24 * time.Hour
+	// latestStartNs is in 2096; pcap's 32-bit seconds run out soon after.
+	latestStartNs = 4e18
 )
 
 // Options describes a run. The zero value is an endless, faultless venue.
@@ -65,6 +67,7 @@ func (o Options) validate() error {
 		within("live orders", o.LiveOrders, 1, maxLiveOrders),
 		within("rate", o.Rate, 1, maxRate),
 		within("batch", o.Batch, 1, maxBatch),
+		within("start time", o.StartNs, 0, latestStartNs),
 		within("delay", o.Delay, 0, maxDuration),
 		within("heartbeat", o.Heartbeat, time.Microsecond, maxDuration),
 		within("duration", o.For, 0, maxDuration),

@@ -94,13 +94,17 @@ func (v *Venue) Finish() { v.endAt = min(v.endAt, v.sent+ClosingMessages) }
 // Heal stops every fault, and revives stalled connections. Packets already delayed still
 // arrive late, and a change of session is called off unless it has begun.
 func (v *Venue) Heal() {
-	v.healed, v.faults, v.bothLoss = true, Faults{}, lossRun{}
-	for i := range v.lines {
-		v.lines[i].loss = lossRun{}
-	}
+	v.StopLosing()
+	v.healed, v.faults = true, Faults{}
 	if v.switchAt-v.sent >= ClosingMessages {
 		v.switchAt = unbounded
 	}
+}
+
+// StopLosing ends every kind of packet loss, and leaves the other faults as they are.
+func (v *Venue) StopLosing() {
+	v.faults.LossA, v.faults.LossB, v.faults.LossBoth, v.faults.OutageFor = 0, 0, 0, 0
+	v.bothLoss, v.lines[LineA].loss, v.lines[LineB].loss = lossRun{}, lossRun{}, lossRun{}
 }
 
 // Healed reports whether Heal was called.
