@@ -18,6 +18,7 @@ type File struct {
 
 	name        string
 	stored      *os.File
+	ownsStored  bool         // false for standard input
 	compression *compression // nil for a plain file
 	format      format
 	blockSize   int
@@ -40,7 +41,7 @@ func Open(path string) (*File, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.name, f.stored = path, stored
+		f.name, f.stored, f.ownsStored = path, stored, true
 	}
 	for _, step := range []func() error{f.measure, f.recogniseCompression, f.recogniseFormat} {
 		if err := step(); err != nil {
@@ -108,7 +109,7 @@ func (f *File) Progress() (read, size int64) { return f.read.Load(), f.size }
 func (f *File) Close() (err error) {
 	f.closeOnce.Do(func() {
 		close(f.closed)
-		if f.stored != os.Stdin {
+		if f.ownsStored {
 			err = f.stored.Close()
 		}
 	})
