@@ -46,5 +46,5 @@ type LineCounters struct {
 	Stray       uint64 `json:"stray"`
 	SocketDrops uint64 `json:"socket_drops"`
 	BufferBytes uint64 `json:"socket_buffer_bytes"`
-	HeardNs     uint64 `json:"-"`
+	Healthy     uint64 `json:"-"` // 1 if heard within the silence deadline
 }

@@ -73,6 +73,6 @@ func Make[T any](a *Arena, n int) []T {
 // Free takes back what Make returned.
 func Free[T any](a *Arena, block []T) {
 	if cap(block) > 0 {
-		a.Give(int(Address(&block[:1][0])-Address(&a.Bytes[0])), cap(block)*SizeOf[T]())
+		a.Give(int(First(block)-First(a.Bytes)), cap(block)*SizeOf[T]())
 	}
 }

@@ -72,3 +72,6 @@ func Address[T any](value *T) uintptr { return uintptr(unsafe.Pointer(value)) }
 func Words[T any](value *T) []uint64 {
 	return unsafe.Slice((*uint64)(unsafe.Pointer(value)), SizeOf[T]()/8)
 }
+
+// First returns where a slice starts, even an empty one.
+func First[T any](values []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }

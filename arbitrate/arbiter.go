@@ -1,0 +1,218 @@
+// Package arbitrate merges a channel's A and B lines into one ordered stream,
+// and says when that stream has a gap.
+//
+// It is a state machine: frames and the time go in, and it reads no clock.
+package arbitrate
+
+import (
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// Consumer takes the ordered stream.
+type Consumer interface {
+	// Decode checks a frame and makes it the one that Apply will use.
+	Decode(frame *feed.Frame) error
+	// Apply uses the frame that was decoded last. Each number comes once, in order.
+	Apply(frame *feed.Frame, receivedNs int64)
+	// Restart means that numbering has begun again and all before it is void.
+	// lost is what the old session is known to have sent and we never applied.
+	Restart(lost feed.Hole)
+}
+
+// Options are a channel's limits.
+type Options struct {
+	Rules feed.Rules // with the deadlines that are to apply
+
+	// Window is how many numbers may run ahead of a hole before it is a gap at
+	// once, and the longest jump that is believed without more evidence.
+	Window uint64
+	// BufferBytes bounds what waits, also during a recovery. At the limit all of
+	// it is dropped and the gap grows to cover it.
+	BufferBytes int
+	// MaxAge is how long a packet may wait in our socket without being late.
+	MaxAge time.Duration
+}
+
+// The defaults hold 9 ms of 7 M messages a second, and 15 s of 1 M.
+const (
+	DefaultWindow      = 1 << 16
+	DefaultBufferBytes = 512 << 20
+	DefaultMaxAge      = 100 * time.Millisecond
+)
+
+// releaseSlice bounds the pieces applied in one call, so that catching up
+// leaves time for the sockets and for other channels.
+const releaseSlice = 32
+
+// Arbiter is the sequencing state of one channel.
+type Arbiter struct {
+	options  Options
+	decoder  feed.Decoder
+	consumer Consumer
+	counters *feed.Counters
+
+	sessions sessions
+	next     uint64 // the number to apply next
+	highest  uint64 // the number after the last one believed to exist
+	tailNs   int64  // when the numbers just below highest were first missed
+	finalAt  uint64 // where the venue said that its session ends
+	gap      feed.Hole
+	held     bool
+	freshNs  int64 // when a line last had anything current
+	lagging  bool
+
+	lines  [2]line
+	window window
+	firsts [256]arrival
+	part   feed.Frame
+}
+
+// New returns an arbiter that waits for its first frame.
+func New(options Options, decoder feed.Decoder, consumer Consumer, counters *feed.Counters) (*Arbiter, error) {
+	window, err := newWindow(options.BufferBytes)
+	if err != nil {
+		return nil, err
+	}
+	return &Arbiter{
+		options: options, decoder: decoder, consumer: consumer, counters: counters,
+		window: window, next: 1, highest: 1,
+	}, nil
+}
+
+// Close frees the window.
+func (a *Arbiter) Close() { a.window.region.Close() }
+
+// Arrival says where and when a frame came.
+type Arrival struct {
+	Line       int
+	Cut        bool  // only the header can be trusted
+	ReceivedNs int64 // Unix time, for the records
+	AtNs       int64 // the same moment by the clock of NowNs
+	NowNs      int64
+}
+
+// Offer takes a frame from a line. It returns an error if the frame is
+// malformed, which leaves its numbers for the other line or for recovery.
+func (a *Arbiter) Offer(frame *feed.Frame, at *Arrival) error {
+	counters := &a.counters.Lines[at.Line]
+	if frame.Session != a.sessions.current || !a.sessions.begun || a.options.Rules.RestartsAtOne {
+		if ours, err := a.followSession(frame, at); !ours {
+			counters.Stray++
+			return err
+		}
+	}
+	if frame.First == frame.End && !a.options.Rules.NumberedHeartbeats {
+		a.lines[at.Line].heardNs, a.freshNs = at.AtNs, at.AtNs
+		return nil
+	}
+	if a.hasLostItsPlace(frame, at) {
+		a.restart(frame, at)
+	}
+	first, end, _ := a.window.missing(max(frame.First, a.next), frame.End)
+	isNew := first < end
+	if isNew {
+		if err := a.check(frame, at); err != nil {
+			if first <= a.highest { // the message exists, whatever it was
+				a.believe(at.Line, first+1, at.AtNs)
+			}
+			return err
+		}
+	}
+	wasAwaited, isLate := first < a.highest, frame.First < a.gap.End && frame.End > a.gap.First
+	sinceNs := a.holeSinceNs(at.AtNs)
+	a.track(frame, at)
+
+	var used uint64
+	if isNew {
+		used = a.take(frame, at.ReceivedNs, at.AtNs)
+	}
+	if a.lagging = at.NowNs-at.AtNs > int64(a.options.MaxAge); a.lagging || isLate {
+		counters.Late += frame.End - frame.First
+	} else {
+		counters.Duplicates += frame.End - frame.First - used
+		if isNew && wasAwaited {
+			counters.Reordered += used
+			a.counters.MaxReorderNs = max(a.counters.MaxReorderNs, uint64(max(at.AtNs-sinceNs, 0)))
+		}
+	}
+	counters.Won += used
+	a.measureSkew(frame, at, isNew)
+	return nil
+}
+
+func (a *Arbiter) check(frame *feed.Frame, at *Arrival) error {
+	if at.Cut {
+		return ErrCut
+	}
+	return a.consumer.Decode(frame)
+}
+
+// Fill takes a retransmitted frame and returns how many numbers were new.
+func (a *Arbiter) Fill(frame *feed.Frame, receivedNs int64) (uint64, error) {
+	if frame.Session != a.sessions.current || frame.First > a.next || frame.End <= a.next || a.held {
+		return 0, nil
+	}
+	if err := a.consumer.Decode(frame); err != nil {
+		return 0, err
+	}
+	used := frame.End - a.next
+	a.highest = max(a.highest, frame.End)
+	a.apply(frame, receivedNs, true)
+	return used, nil
+}
+
+// take applies or keeps what is new in a frame that has just been decoded.
+func (a *Arbiter) take(frame *feed.Frame, receivedNs, atNs int64) (used uint64) {
+	if frame.First <= a.next && !a.held && len(a.window.pieces) == 0 {
+		used = frame.End - a.next
+		a.apply(frame, receivedNs, true)
+		return used
+	}
+	for from := max(frame.First, a.next); from < frame.End; {
+		first, end, index := a.window.missing(from, frame.End)
+		if first == end {
+			break
+		}
+		a.part = a.decoder.Cut(frame, first, end)
+		if !a.window.insert(index, &a.part, receivedNs, min(atNs, a.tailNs)) {
+			a.counters.Overflows++
+			a.window.clear()
+			a.tailNs = 0
+			return used
+		}
+		from, used = end, used+end-first
+	}
+	a.release()
+	return used
+}
+
+func (a *Arbiter) apply(frame *feed.Frame, receivedNs int64, decoded bool) {
+	if frame.First < a.next {
+		a.part = a.decoder.Cut(frame, a.next, frame.End)
+		frame, decoded = &a.part, false
+	}
+	if !decoded && a.consumer.Decode(frame) != nil {
+		return // not reached, since only checked frames are kept; it would become a gap
+	}
+	a.next = frame.End
+	a.consumer.Apply(frame, receivedNs)
+}
+
+// release applies the waiting pieces whose turn has come, and says how many.
+func (a *Arbiter) release() (pieces int) {
+	for ; pieces < releaseSlice && !a.held && len(a.window.pieces) > 0; pieces++ {
+		p := &a.window.pieces[0]
+		if p.first > a.next || p.first >= a.highest {
+			break
+		}
+		if p.end > a.next {
+			a.part = feed.Frame{Session: a.sessions.current, First: p.first, End: p.end, Body: a.window.body(p)}
+			a.highest = max(a.highest, p.end)
+			a.apply(&a.part, p.receivedNs, false)
+		}
+		a.window.dropFirst()
+	}
+	return pieces
+}

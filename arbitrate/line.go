@@ -1,0 +1,161 @@
+package arbitrate
+
+import "github.com/twinfeed/twinfeed/feed"
+
+const (
+	// Reordering moves a packet by fewer numbers than this.
+	reorderReach = 1024
+	// A line that stays below its own highest number for this many gap deadlines
+	// is not just reordering.
+	retractDeadlines = 50
+)
+
+// line is what one line has told us of the numbering.
+type line struct {
+	high    uint64 // the end of its furthest frame that is believed
+	lone    bool   // nothing has gone on from that frame, which jumped far
+	heardNs int64  // its last frame that was in range
+
+	behind   int // frames in a row that ended below high
+	behindNs int64
+	wentBack bool
+
+	jump    claim  // numbers beyond the window
+	foreign claim  // another session
+	oldHigh uint64 // after a restart within a session, until this line restarts too
+}
+
+// claim is a run of frames that agree with each other but not with the channel.
+type claim struct {
+	session         feed.Session
+	end             uint64
+	frames          int
+	firstNs, lastNs int64
+}
+
+func (c *claim) add(frame *feed.Frame, atNs int64, window uint64) {
+	if !c.agrees(frame.Session, frame.First, window) {
+		*c = claim{session: frame.Session, firstNs: atNs}
+	}
+	if frame.First >= c.end { // a copy is no second witness
+		c.frames++
+	}
+	c.end, c.lastNs = max(c.end, frame.End), atNs
+}
+
+func (c *claim) agrees(session feed.Session, number, window uint64) bool {
+	return c.frames > 0 && c.session == session && max(number, c.end)-min(number, c.end) <= window
+}
+
+// track follows a line's numbering through a frame of the current session.
+func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
+	l := &a.lines[at.Line]
+	if frame.First > a.highest+a.options.Window && !a.options.Rules.Skips {
+		a.trackJump(frame, at)
+		return
+	}
+	l.heardNs = at.AtNs
+	if frame.End >= a.next {
+		a.freshNs = max(a.freshNs, at.AtNs)
+		a.counters.Lines[at.Line].Healthy = 1
+	}
+	if frame.End < l.high {
+		a.trackBehind(frame, at)
+		return
+	}
+	if frame.End > a.highest || l.jump.frames > 0 {
+		a.window.dropFrom(a.highest) // what a jump had left there is contradicted
+	}
+	l.jump.frames, l.foreign.frames = 0, 0
+	if l.high != 0 && frame.First > l.high {
+		a.counters.Lines[at.Line].Missed += frame.First - l.high
+	}
+	if frame.Final {
+		a.finalAt = frame.End
+	}
+	l.behind, l.lone = 0, frame.First > a.highest+reorderReach
+	a.believe(at.Line, frame.End, at.AtNs)
+}
+
+// trackJump notes a frame from beyond the window. It is kept, above highest,
+// for as long as nothing contradicts it.
+func (a *Arbiter) trackJump(frame *feed.Frame, at *Arrival) {
+	window := a.options.Window
+	if !a.lines[0].jump.agrees(frame.Session, frame.First, window) && !a.lines[1].jump.agrees(frame.Session, frame.First, window) {
+		a.window.dropFrom(a.highest)
+	}
+	a.lines[at.Line].jump.add(frame, at.AtNs, window)
+	a.counters.Lines[at.Line].Stray++
+}
+
+func (a *Arbiter) believe(line int, end uint64, atNs int64) {
+	a.lines[line].high = max(a.lines[line].high, end)
+	if end <= a.highest {
+		return
+	}
+	if n := len(a.window.pieces); a.next == a.highest || n > 0 && a.window.pieces[n-1].end >= a.highest {
+		a.tailNs = atNs // there was no hole at the tail before
+	}
+	a.highest = end
+}
+
+// trackBehind takes back a line's highest number if the line goes on from
+// lower down, so that one wild number cannot keep the channel waiting.
+func (a *Arbiter) trackBehind(frame *feed.Frame, at *Arrival) {
+	l := &a.lines[at.Line]
+	if l.behind++; l.behind == 1 {
+		l.behindNs = at.AtNs
+		return
+	}
+	wild := l.lone && l.high-frame.End > reorderReach
+	if !wild && at.AtNs-l.behindNs < retractDeadlines*int64(a.options.Rules.GapDeadline) {
+		return
+	}
+	l.high, l.lone, l.behind, l.wentBack = frame.End, false, 0, true
+	a.highest = max(a.next, a.lines[0].high, a.lines[1].high)
+	a.gap.End = min(a.gap.End, a.highest)
+	a.window.dropFrom(a.highest)
+}
+
+// judgeLine believes a jump beyond the window once later frames have gone on
+// from it, unless the other line was sending the old numbers at the same time.
+func (a *Arbiter) judgeLine(i int, nowNs int64, drained bool) {
+	l, other := &a.lines[i], &a.lines[1-i]
+	if drained && a.longAgo(l.heardNs, nowNs) {
+		a.counters.Lines[i].Healthy = 0
+	}
+	if l.jump.frames < 2 {
+		return
+	}
+	deadline := int64(a.options.Rules.GapDeadline)
+	unopposed := other.heardNs < l.jump.lastNs-deadline && nowNs-l.jump.firstNs >= deadline
+	if unopposed || other.jump.agrees(l.jump.session, l.jump.end, a.options.Window) {
+		a.believe(i, l.jump.end, l.jump.firstNs)
+		l.heardNs, a.freshNs = l.jump.lastNs, max(a.freshNs, l.jump.lastNs)
+		l.jump = claim{}
+		if other.jump.agrees(a.sessions.current, a.highest, a.options.Window) {
+			a.believe(1-i, other.jump.end, other.jump.firstNs)
+			other.jump = claim{}
+		}
+	}
+}
+
+// arrival remembers the first copy of a frame.
+type arrival struct {
+	end  uint64
+	atNs int64
+	line int
+}
+
+// measureSkew compares the two copies of a frame, where the lines end one alike.
+func (a *Arbiter) measureSkew(frame *feed.Frame, at *Arrival, isNew bool) {
+	first := &a.firsts[frame.End%uint64(len(a.firsts))]
+	switch {
+	case isNew:
+		*first = arrival{frame.End, at.AtNs, at.Line}
+	case first.end == frame.End && first.line != at.Line && frame.First != frame.End:
+		skew := max(at.AtNs-first.atNs, first.atNs-at.AtNs)
+		a.counters.MaxSkewNs = max(a.counters.MaxSkewNs, uint64(skew))
+		first.end = 0
+	}
+}

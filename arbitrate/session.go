@@ -1,0 +1,112 @@
+package arbitrate
+
+import (
+	"slices"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+type sessions struct {
+	begun      bool
+	begunNs    int64
+	joinedLate bool
+	current    feed.Session
+
+	// retired are the last few sessions, which a slower line may still be sending.
+	retired [8]feed.Session
+	count   int
+}
+
+// Begun reports whether any session has been heard.
+func (a *Arbiter) Begun() bool { return a.sessions.begun }
+
+// Retired reports whether a session has been and gone.
+func (a *Arbiter) Retired(session feed.Session) bool {
+	s := &a.sessions
+	return session != s.current && slices.Contains(s.retired[:min(s.count, len(s.retired))], session)
+}
+
+// followSession reports whether a frame belongs to the current session, after
+// moving on to the frame's own if the evidence is enough.
+func (a *Arbiter) followSession(frame *feed.Frame, at *Arrival) (ours bool, err error) {
+	if a.sessions.begun && frame.Session == a.sessions.current {
+		if !a.restartsAtOne(frame, at) {
+			return a.lines[at.Line].oldHigh == 0, nil
+		}
+	} else if a.sessions.begun && !a.believesSession(frame, at) {
+		return false, nil
+	}
+	if frame.First != frame.End {
+		if err := a.check(frame, at); err != nil {
+			return false, err
+		}
+	}
+	other, sameSession := a.lines[1-at.Line], a.sessions.begun && frame.Session == a.sessions.current
+	a.restart(frame, at)
+	if sameSession {
+		a.lines[1-at.Line].oldHigh = other.high
+	}
+	return true, nil
+}
+
+// believesSession weighs a frame of another session. One that starts a
+// numbering is believed at once. In mid-numbering it may be a damaged name, or
+// a slow line on a session that we never saw, so it must go on unopposed.
+func (a *Arbiter) believesSession(frame *feed.Frame, at *Arrival) bool {
+	l, other := &a.lines[at.Line], &a.lines[1-at.Line]
+	switch {
+	case a.Retired(frame.Session):
+		return frame.First == 1 && a.longAgo(a.freshNs, at.AtNs)
+	case frame.Final:
+		return false
+	case frame.First == 1, frame.First <= reorderReach && a.next > 2*reorderReach, a.finalAt == a.next:
+		return true
+	}
+	l.foreign.add(frame, at.AtNs, a.options.Window)
+	if l.foreign.frames < 2 {
+		return false
+	}
+	return other.foreign.agrees(frame.Session, frame.First, a.options.Window) || a.longAgo(other.heardNs, at.AtNs)
+}
+
+// restartsAtOne watches a venue that can begin again under the same name.
+func (a *Arbiter) restartsAtOne(frame *feed.Frame, at *Arrival) bool {
+	l := &a.lines[at.Line]
+	if frame.End < l.oldHigh {
+		l.oldHigh = 0 // it has followed the other line
+	}
+	settled := at.AtNs-a.sessions.begunNs > retractDeadlines*int64(a.options.Rules.GapDeadline)
+	return frame.First == 1 && frame.End < l.high && settled
+}
+
+// hasLostItsPlace reports that the lines are alive but have gone back for good:
+// the number we are waiting for was a wrong one, or the venue has started over.
+func (a *Arbiter) hasLostItsPlace(frame *feed.Frame, at *Arrival) bool {
+	l := &a.lines[at.Line]
+	if frame.End >= a.next {
+		l.wentBack = false
+		return false
+	}
+	return (l.wentBack || a.next-frame.End > a.options.Window) && a.longAgo(a.freshNs, at.AtNs)
+}
+
+func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
+	s := &a.sessions
+	lost, first := feed.Hole{Session: s.current, First: a.next, End: a.highest}, !s.begun
+	if s.begun && s.current != frame.Session {
+		s.retired[s.count%len(s.retired)] = s.current
+		s.count++
+	}
+	s.begun, s.begunNs, s.current = true, at.AtNs, frame.Session
+	s.joinedLate = first && frame.First > 1
+	a.next, a.finalAt, a.gap, a.held = 1, 0, feed.Hole{}, false
+	a.highest, a.tailNs, a.freshNs = max(frame.First, 1), at.AtNs, at.AtNs
+	a.firsts = [len(a.firsts)]arrival{}
+	a.window.clear()
+	for i := range a.lines {
+		a.lines[i] = line{heardNs: a.lines[i].heardNs}
+	}
+	if !first {
+		a.consumer.Restart(lost)
+	}
+}

@@ -1,0 +1,108 @@
+package arbitrate
+
+import (
+	"slices"
+	"sort"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// piece is a run of messages that waits for its turn.
+type piece struct {
+	first, end   uint64
+	offset, size int
+	receivedNs   int64
+	sinceNs      int64 // when the hole before it was first seen
+}
+
+// pieceBytes is what a piece is charged besides its messages.
+const pieceBytes = 64
+
+// window holds what has run ahead, once each and in sequence order. It serves
+// for a few reordered packets and for all that arrives during a recovery.
+type window struct {
+	pieces  []piece // a moving part of storage
+	storage []piece
+	arena   mem.Arena
+	region  mem.Region
+	bytes   int
+	limit   int
+}
+
+func newWindow(limit int) (window, error) {
+	// Twice what can be in use, so that moving the pieces back is rare and the
+	// arena's rounding does not count against the limit.
+	storageBytes := 2 * (limit/pieceBytes + 1) * pieceBytes
+	region, err := mem.Reserve(storageBytes + 2*limit + feed.MaxFrameBytes)
+	if err != nil {
+		return window{}, err
+	}
+	w := window{region: region, limit: limit, storage: mem.View[piece](region.Bytes[:storageBytes])}
+	w.arena.Bytes = region.Bytes[storageBytes:]
+	w.clear()
+	return w, nil
+}
+
+func (w *window) clear() {
+	w.pieces, w.bytes = w.storage[:0], 0
+	w.arena.Reset()
+}
+
+// missing returns the first run from first to before end that is not held, and
+// the index that a piece for it would get. The run is empty if there is none.
+func (w *window) missing(first, end uint64) (from, to uint64, index int) {
+	index = len(w.pieces)
+	if index > 0 && w.pieces[index-1].end > first {
+		index = sort.Search(index, func(i int) bool { return w.pieces[i].end > first })
+	}
+	for ; index < len(w.pieces) && w.pieces[index].first <= first && first < end; index++ {
+		first = w.pieces[index].end
+	}
+	if index < len(w.pieces) {
+		end = min(end, w.pieces[index].first)
+	}
+	return min(first, end), end, index
+}
+
+// insert keeps a copy of a frame that missing has found room for. It returns
+// false if the window is full.
+func (w *window) insert(index int, frame *feed.Frame, receivedNs, sinceNs int64) bool {
+	size := len(frame.Body)
+	if w.bytes+size+pieceBytes > w.limit {
+		return false
+	}
+	offset, ok := w.arena.Take(size)
+	if !ok {
+		return false
+	}
+	copy(w.arena.Bytes[offset:], frame.Body)
+	w.bytes += size + pieceBytes
+	if len(w.pieces) == cap(w.pieces) {
+		w.pieces = w.storage[:copy(w.storage, w.pieces)]
+	}
+	if index < len(w.pieces) {
+		sinceNs = min(sinceNs, w.pieces[index].sinceNs)
+	}
+	w.pieces = slices.Insert(w.pieces, index, piece{frame.First, frame.End, offset, size, receivedNs, sinceNs})
+	return true
+}
+
+func (w *window) body(p *piece) []byte { return w.arena.Bytes[p.offset:][:p.size] }
+
+func (w *window) dropFirst() { w.drop(&w.pieces[0], w.pieces[1:]) }
+
+// dropFrom removes the pieces that start at or after a number.
+func (w *window) dropFrom(first uint64) {
+	for n := len(w.pieces); n > 0 && w.pieces[n-1].first >= first; n-- {
+		w.drop(&w.pieces[n-1], w.pieces[:n-1])
+	}
+}
+
+func (w *window) drop(p *piece, rest []piece) {
+	w.arena.Give(p.offset, p.size)
+	w.bytes -= p.size + pieceBytes
+	if w.pieces = rest; len(rest) == 0 {
+		w.pieces = w.storage[:0]
+	}
+}

@@ -1,0 +1,164 @@
+// Package book keeps the orders and price levels of one channel's instruments.
+//
+// It works on a packet's records at a time, in stages, so that the cache misses
+// of one stage overlap. It takes nothing from the Go heap after New.
+package book
+
+import (
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// DefaultMaxBytes is about three times what a full Nasdaq day needs.
+const DefaultMaxBytes = 2 << 30
+
+// Below this many records there is nothing for a prefetch to overlap with.
+const minPrefetch = 4
+
+// Options size a set of books.
+type Options struct {
+	Instruments int      // one more than the highest index
+	Symbols     []string // the only ones to keep; all if nil
+	MaxBytes    int      // DefaultMaxBytes if zero
+}
+
+// Tally counts what Apply has seen.
+type Tally struct {
+	Trades, Volume, Breaks             uint64
+	Inconsistent, Crossed, CrossedOpen uint64
+}
+
+// Books are the books of one channel. They are not safe for concurrent use,
+// even by readers.
+type Books struct {
+	// Named tells by index whose symbol is known.
+	Named []bool
+	// Tally is for the owner to read and clear.
+	Tally Tally
+	// Doubted lists the instruments that the last Apply found inconsistent for
+	// the first time. Their State fact should be published before its records.
+	Doubted []feed.Instrument
+	// Full is set when MaxBytes is passed. Apply must not be called again.
+	Full   bool
+	Orders int64
+	Phase  feed.Phase
+
+	window    *window
+	survivors survivors
+	sides     []side
+	outliers  []outliers
+	facts     []Facts
+	chosen    []bool
+	filter    map[feed.Symbol]bool
+	extent    int
+
+	addresses []uintptr
+	scratch   []uint64
+
+	region   mem.Region
+	arena    mem.Arena
+	options  Options
+	scrubbed int
+}
+
+// New reserves address space for the books; memory is taken as they grow.
+func New(options Options) (*Books, error) {
+	if options.MaxBytes == 0 {
+		options.MaxBytes = DefaultMaxBytes
+	}
+	// The limit is checked between batches, so there is room for the largest
+	// table to double once past it, and for what is laid out at the start.
+	region, err := mem.Reserve(3*options.MaxBytes + 256<<20 + options.Instruments<<10)
+	if err != nil {
+		return nil, err
+	}
+	b := &Books{region: region, options: options}
+	if options.Symbols != nil {
+		b.filter = map[feed.Symbol]bool{}
+	}
+	for _, text := range options.Symbols {
+		var symbol feed.Symbol
+		copy(symbol[:], text)
+		b.filter[symbol] = true
+	}
+	b.layOut()
+	return b, nil
+}
+
+// layOut carves the fixed tables from memory that is all zeros.
+func (b *Books) layOut() {
+	*b = Books{region: b.region, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
+	n := b.options.Instruments
+	b.window = &mem.Make[window](&b.arena, 1)[0]
+	b.facts = mem.Make[Facts](&b.arena, n)
+	b.outliers = mem.Make[outliers](&b.arena, 2*n)
+	b.sides = mem.Make[side](&b.arena, 2*n)
+	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
+	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
+	b.addresses = mem.Make[uintptr](&b.arena, 4*feed.MaxBatch)
+	b.scratch = mem.Make[uint64](&b.arena, feed.MaxBatch)
+}
+
+// Close frees the books' memory.
+func (b *Books) Close() {
+	b.region.Close()
+	*b = Books{}
+}
+
+// Bytes returns the memory laid out so far, of which the untouched part is free.
+func (b *Books) Bytes() int { return b.arena.Used() }
+
+// Warm takes now the page faults that the first orders would take. It must come
+// before the first Apply.
+func (b *Books) Warm() {
+	const firstGrowth = 8 << 20
+	mem.Touch(b.region.Bytes[:b.arena.Used()+firstGrowth])
+}
+
+// Scrub empties the books a little at a time, and reports when it has finished.
+// They cannot be used between the first call and that one.
+func (b *Books) Scrub() (done bool) {
+	if b.scrubbed < b.arena.Used() {
+		mem.Release(b.region.Bytes[b.scrubbed:][:mem.HugePage])
+		b.scrubbed += mem.HugePage
+		return false
+	}
+	b.layOut()
+	return true
+}
+
+// Apply takes at most feed.MaxBatch records from a decoder or from the ring, and
+// rewrites them in place as what readers should see. plain is as in feed.Batch.
+// An order's size must fit 32 bits.
+func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
+	b.Doubted = b.Doubted[:0]
+	if (!plain || b.filter != nil) && b.admit(records) {
+		records = compact(records)
+	}
+	if b.survivors.directory == nil {
+		b.survivors.init(&b.arena)
+	}
+	if len(records) >= minPrefetch {
+		b.prefetchOrders(records)
+	}
+	if b.applyOrders(records) {
+		records = compact(records)
+	}
+	if len(records) >= minPrefetch {
+		b.prefetchLevels(records)
+	}
+	b.applyLevels(records)
+	b.Full = b.Full || b.arena.Used() > b.options.MaxBytes
+	return records
+}
+
+// Drop forgets an instrument's facts and levels. It is for books that are fed
+// levels, not orders.
+func (b *Books) Drop(index int) {
+	for i := 2 * index; i < 2*index+2; i++ {
+		mem.Free(&b.arena, b.sides[i].cells)
+		b.outliers[i].free(&b.arena)
+		b.sides[i], b.outliers[i] = side{}, outliers{}
+	}
+	b.facts[index], b.Named[index], b.chosen[index] = Facts{}, false, false
+}

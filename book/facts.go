@@ -1,0 +1,92 @@
+package book
+
+import "github.com/twinfeed/twinfeed/feed"
+
+// Facts are the latest records that describe an instrument. One that has not
+// come yet has no Kind.
+type Facts struct {
+	Symbol, Definition, Status, Halt, State feed.Record
+}
+
+// TradingStatus combines the venue's status with its operational halts.
+func (f *Facts) TradingStatus() feed.Status {
+	if f.Halt.Aux != 0 {
+		return feed.StatusHalted
+	}
+	return feed.Status(f.Status.Code)
+}
+
+// admit takes in the records that describe instruments, and zeroes the Kind of
+// those that say nothing new or concern an instrument that is not wanted.
+func (b *Books) admit(records []feed.Record) (dropped bool) {
+	for i := range records {
+		r := &records[i]
+		index := r.Instrument.Index()
+		if index == feed.WholeChannel {
+			if r.Kind == feed.KindPhase {
+				b.Phase = feed.Phase(r.Code)
+			}
+			continue
+		}
+		b.extent = max(b.extent, index+1)
+		if !b.learn(index, r) || !b.Wanted(index) {
+			r.Kind, dropped = 0, true
+		}
+	}
+	return dropped
+}
+
+// learn reports whether the record is news.
+func (b *Books) learn(index int, r *feed.Record) bool {
+	facts := &b.facts[index]
+	switch r.Kind {
+	case feed.KindSymbol:
+		if b.Named[index] {
+			if r.Symbol() != facts.Symbol.Symbol() {
+				b.Tally.Inconsistent++
+				b.doubt(r.Instrument)
+			}
+			return false
+		}
+		facts.Symbol, b.Named[index] = *r, true
+		b.chosen[index] = b.filter[r.Symbol()]
+	case feed.KindDefinition:
+		facts.Definition = *r
+	case feed.KindStatus:
+		if r.Flags&feed.FlagAssumed != 0 && facts.Status.Kind != 0 {
+			return false
+		}
+		facts.Status = *r
+	case feed.KindHaltChange:
+		r.Kind, r.Code, r.Aux = feed.KindHalt, 0, facts.Halt.Aux&^r.Aux|r.Aux*uint64(r.Code)
+		facts.Halt = *r
+	case feed.KindHalt:
+		facts.Halt = *r
+	case feed.KindState:
+		facts.State = *r
+	}
+	return true
+}
+
+// doubt marks an instrument as partial, the first time that it goes wrong.
+func (b *Books) doubt(instrument feed.Instrument) {
+	if state := &b.facts[instrument.Index()].State; state.Kind == 0 {
+		*state = feed.Condition{State: feed.Partial, Reason: feed.ReasonInconsistent}.Record(instrument)
+		b.Doubted = append(b.Doubted, instrument)
+		b.extent = max(b.extent, instrument.Index()+1)
+	}
+}
+
+// compact removes the records without a Kind, keeping the ends of their events.
+func compact(records []feed.Record) []feed.Record {
+	kept := 0
+	for i := range records {
+		if records[i].Kind != 0 {
+			records[kept] = records[i]
+			kept++
+		} else if kept > 0 && records[kept-1].Instrument == records[i].Instrument {
+			records[kept-1].Flags |= records[i].Flags & feed.FlagEnd
+		}
+	}
+	return records[:kept]
+}

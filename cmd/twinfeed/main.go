@@ -1,0 +1,49 @@
+// Command twinfeed is the market-data feed handler and its tools.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+type commands struct {
+	Sim simCommand `cmd:"" help:"Simulate a venue, on the network or into a file."`
+}
+
+// usageError is a mistake in the command line that only shows once the command runs.
+type usageError struct{ error }
+
+func main() {
+	parser := kong.Must(&commands{}, kong.Name("twinfeed"),
+		kong.Description("Turns an exchange's A and B multicast lines into order books in shared memory."))
+	args := os.Args[1:]
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(os.Stderr, "twinfeed: %v (see twinfeed --help)\n", err)
+		os.Exit(exitUsage)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	command.BindTo(ctx, (*context.Context)(nil))
+	if err := command.Run(); err != nil {
+		fmt.Fprintf(os.Stderr, "twinfeed: %v\n", err)
+		if errors.As(err, &usageError{}) {
+			os.Exit(exitUsage)
+		}
+		os.Exit(exitFailed)
+	}
+}

@@ -1,0 +1,92 @@
+package client
+
+import (
+	"iter"
+
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// Book is one instrument's book, as of the last update handed out. The same
+// Book goes on serving its symbol through new sessions and handler restarts.
+type Book struct {
+	key     bookKey
+	named   bool
+	channel *channel // nil while the instrument is not known
+	index   int
+}
+
+type bookKey struct{ symbol, channel string }
+
+// Symbol returns the venue's symbol, or its number while that is not known.
+func (b *Book) Symbol() string { return b.key.symbol }
+
+// Channel returns the name of the channel that the book comes from.
+func (b *Book) Channel() string { return b.key.channel }
+
+// Condition says how far to trust the book: the worst of what holds for the
+// handler, the channel and the instrument.
+func (b *Book) Condition() feed.Condition {
+	switch {
+	case b.channel == nil:
+		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting}
+	case b.channel.slots[b.index].missing:
+		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonNoSnapshot}
+	}
+	return b.channel.shown().Worst(b.facts().State.Condition())
+}
+
+// Live reports whether the book is proven whole and its data is not lagging.
+func (b *Book) Live() bool {
+	condition := b.Condition()
+	return condition.State == feed.Live && !condition.Lagging
+}
+
+func (b *Book) served() bool {
+	c := b.channel
+	return c != nil && !c.syncing && c.condition.State != feed.Syncing && !c.slots[b.index].missing
+}
+
+var noFacts book.Facts
+
+func (b *Book) facts() *book.Facts {
+	if b.channel == nil {
+		return &noFacts
+	}
+	return b.channel.books.Facts(b.index)
+}
+
+// Status returns the venue's trading status, which is apart from Condition.
+func (b *Book) Status() feed.Status { return b.facts().TradingStatus() }
+
+// Phase returns the part of the trading day that the book's channel is in.
+func (b *Book) Phase() feed.Phase {
+	if b.channel == nil {
+		return feed.PhaseUnknown
+	}
+	return b.channel.books.Phase
+}
+
+// RoundLot returns the venue's round lot, or 0 if it is not known.
+func (b *Book) RoundLot() int64 { return b.facts().Definition.Size }
+
+// Best returns the best level of a side. Its price is feed.NoPrice if the side
+// is empty or the book is syncing.
+func (b *Book) Best(side feed.Side) feed.Level {
+	if !b.served() || side > feed.Ask {
+		return feed.Level{Price: feed.NoPrice}
+	}
+	return b.channel.books.Best(b.index, side)
+}
+
+// Levels yields a side's levels, best first. Do not poll the client meanwhile.
+func (b *Book) Levels(side feed.Side) iter.Seq[feed.Level] {
+	return func(yield func(feed.Level) bool) {
+		if b.served() && side <= feed.Ask {
+			b.channel.books.Walk(b.index, side, yield)
+		}
+	}
+}
+
+// Crossed reports whether the best bid is at or above the best ask.
+func (b *Book) Crossed() bool { return b.served() && b.channel.books.Crossed(b.index) }

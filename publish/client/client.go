@@ -1,0 +1,198 @@
+// Package client is how a Go strategy reads twinfeed's books.
+//
+// A Client attaches to a ring, builds the books that it was asked for from the
+// ring's snapshots, and keeps them in step with the updates that it hands out.
+// It recovers by itself when it is overrun or the handler restarts, and each
+// book's Condition says whether to trust it meanwhile.
+//
+// A Client and its books belong to one goroutine.
+package client
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+const (
+	healthInterval = 50 * time.Millisecond
+
+	spinsBeforeSleep = 2000
+	firstSleep       = 20 * time.Microsecond
+	longestSleep     = time.Millisecond
+)
+
+// Options choose what a client keeps and how it waits.
+type Options struct {
+	// Symbols are the books to keep, as SYMBOL or SYMBOL@channel; all if empty.
+	Symbols []string
+	// Spin makes Next wait on the processor, not on a timer of up to 1 ms.
+	Spin bool
+}
+
+// Update is a record and the book that it concerns. By the time that any record
+// of a venue's event is handed out, the book reflects the whole event.
+//
+// Book is nil if the record concerns a whole channel. A KindReload says that
+// the channel's books were rebuilt and should be read afresh; one comes first.
+type Update struct {
+	feed.Record
+	Book    *Book
+	Channel string
+}
+
+// Client reads one ring.
+type Client struct {
+	name      string
+	selection selection
+	spin      bool
+
+	shards []*shard
+	turn   int
+	books  map[bookKey]*Book
+
+	ready   []Update
+	handed  int
+	checked time.Time
+	err     error
+}
+
+// Attach opens a ring by its name or path, and builds the current books. The
+// error wraps ring.ErrNoRing if the handler has not started yet.
+func Attach(name string, options Options) (*Client, error) {
+	c := &Client{name: name, selection: selectionOf(options.Symbols), spin: options.Spin, books: map[bookKey]*Book{}}
+	if err := c.attach(); err != nil {
+		return nil, err
+	}
+	for _, symbol := range options.Symbols {
+		if _, err := c.Book(symbol); err != nil && !errors.Is(err, ErrUnknownSymbol) {
+			c.Close()
+			return nil, err
+		}
+	}
+	return c, nil
+}
+
+// Await is Attach that waits for the handler to start.
+func Await(ctx context.Context, name string, options Options) (*Client, error) {
+	for {
+		c, err := Attach(name, options)
+		if !errors.Is(err, ring.ErrNoRing) {
+			return c, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, errors.Join(err, ctx.Err())
+		case <-time.After(healthInterval):
+		}
+	}
+}
+
+// attach replaces the shards with those that the ring has now.
+func (c *Client) attach() error {
+	readers, err := ring.Open(c.name)
+	if err != nil {
+		return err
+	}
+	restarted := c.shards != nil
+	c.Close()
+	for _, reader := range readers {
+		c.shards = append(c.shards, &shard{client: c, reader: reader})
+	}
+	for _, s := range c.shards {
+		if err := s.open(restarted); err != nil {
+			c.Close()
+			c.err = err
+			return err
+		}
+	}
+	c.checkHealth()
+	return nil
+}
+
+// Close detaches. Every book is empty and syncing afterwards.
+func (c *Client) Close() {
+	for _, s := range c.shards {
+		s.close()
+	}
+	c.shards = nil
+}
+
+// Epoch names the run of the handler that the books come from.
+func (c *Client) Epoch() uint64 {
+	if c.shards == nil {
+		return 0
+	}
+	return c.shards[0].reader.Epoch()
+}
+
+// Poll returns the next update, or nil if there is none. It never waits. The
+// update is valid until the next call.
+func (c *Client) Poll() *Update {
+	if c.handed == len(c.ready) {
+		c.ready, c.handed = c.ready[:0], 0
+		if !c.advance() {
+			if time.Since(c.checked) >= healthInterval {
+				c.checkHealth()
+			}
+			if len(c.ready) == 0 {
+				return nil
+			}
+		}
+	}
+	c.handed++
+	return &c.ready[c.handed-1]
+}
+
+// advance applies records until one makes an update, taking the shards in turn.
+func (c *Client) advance() bool {
+	for range c.shards {
+		if c.turn++; c.turn >= len(c.shards) {
+			c.turn = 0
+		}
+		if c.shards[c.turn].advance() {
+			return true
+		}
+	}
+	return false
+}
+
+// Next waits for the next update. It fails only when the context ends, or when
+// a restarted handler's ring cannot be read.
+func (c *Client) Next(ctx context.Context) (*Update, error) {
+	sleep := firstSleep
+	for idle := 0; ctx.Err() == nil; idle++ {
+		if update := c.Poll(); update != nil {
+			return update, nil
+		}
+		if c.err != nil {
+			return nil, c.err
+		}
+		if !c.spin && idle >= spinsBeforeSleep {
+			time.Sleep(sleep)
+			sleep = min(2*sleep, longestSleep)
+		}
+	}
+	return nil, ctx.Err()
+}
+
+// Err returns why a restarted handler's ring cannot be read, if so.
+func (c *Client) Err() error { return c.err }
+
+// checkHealth notices a writer that has died, hung, woken or been replaced.
+func (c *Client) checkHealth() {
+	c.checked = time.Now()
+	for _, s := range c.shards {
+		s.setWriterAlive(s.reader.Alive(), c.checked.UnixNano())
+	}
+	// Updates that are ready refer to the old books, so they go out first.
+	if len(c.ready) > 0 || len(c.shards) == 0 || c.shards[0].writer.State == feed.Live || !c.shards[0].reader.Unlinked() {
+		return
+	}
+	if c.err = c.attach(); errors.Is(c.err, ring.ErrNoRing) {
+		c.err = nil
+	}
+}

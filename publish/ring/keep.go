@@ -1,0 +1,140 @@
+package ring
+
+import (
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// levelsPerStep is about 10 µs of copying. One book is always copied whole.
+const levelsPerStep = 1024
+
+// change is an instrument whose snapshot is behind, and the position of the
+// first record that it lacks.
+type change struct {
+	instrument feed.Instrument
+	position   uint64
+}
+
+// changeQueue has room for every instrument, oldest change first.
+type changeQueue struct {
+	slots      []change
+	head, size int
+}
+
+func (q *changeQueue) push(c change) {
+	q.slots[(q.head+q.size)%len(q.slots)] = c
+	q.size++
+}
+
+func (q *changeQueue) pop() change {
+	c := q.slots[q.head]
+	q.head, q.size = (q.head+1)%len(q.slots), q.size-1
+	return c
+}
+
+// Follow names the books that a channel's snapshots are taken from, voids the
+// snapshots of any before, and returns the generation for the KindReset or
+// KindReload record that must say so.
+func (w *Writer) Follow(channel int, books *book.Books) (generation uint64) {
+	k := &w.keepers[channel]
+	if k.books != nil {
+		k.generation++
+	}
+	k.books, k.reloaded = books, 0
+	return k.generation
+}
+
+// Keep refreshes snapshots that the ring has gone half round since, so that a
+// reader can always get from a snapshot to the present.
+func (w *Writer) Keep() {
+	size := uint64(len(w.records))
+	for levels := 0; w.tail-w.horizon > size/2 && (levels < levelsPerStep || w.tail-w.horizon > size/8*5); {
+		levels += w.refreshOldest()
+	}
+}
+
+// KeepWhileIdle does a step of Keep's work early, and reports whether there was any.
+func (w *Writer) KeepWhileIdle() bool {
+	due := w.tail-w.horizon > uint64(len(w.records))/4
+	if due {
+		w.refreshOldest()
+	}
+	return due
+}
+
+func (w *Writer) refreshOldest() (levels int) {
+	if w.changed.size > 0 && w.changed.slots[w.changed.head].position == w.horizon {
+		instrument := w.changed.pop().instrument
+		w.keepers[instrument.Channel()].queued[instrument.Index()] = false
+		levels = w.refresh(instrument.Channel(), instrument.Index())
+	}
+	w.horizon = w.tail
+	if w.changed.size > 0 {
+		w.horizon = w.changed.slots[w.changed.head].position
+	}
+	mem.StoreRelease(&w.header.horizon, w.horizon)
+	return levels
+}
+
+// Reload writes some snapshots of the books that Follow has just named, and
+// reports when all are written. Meanwhile the channel must publish nothing, and
+// a reader that attaches is given no books for it.
+func (w *Writer) Reload(channel int) (done bool) {
+	k := &w.keepers[channel]
+	if k.reloaded == 0 {
+		guard := &w.channels[channel].standing
+		standing := guard.open()
+		standing.GoodTo, standing.State.Code = w.tail, uint8(feed.Syncing)
+		guard.close()
+	}
+	for levels := 0; k.reloaded < k.books.Extent() && levels < levelsPerStep; k.reloaded++ {
+		levels += w.refresh(channel, k.reloaded)
+	}
+	return k.reloaded == k.books.Extent()
+}
+
+// refresh writes an instrument's snapshot, and returns its cost in levels.
+func (w *Writer) refresh(channel, index int) int {
+	const fixedCost = 16
+	k, guard := &w.keepers[channel], w.entry(channel, index)
+	fresh := entry{goodTo: w.tail, generation: k.generation}
+	for side := range fresh.levels {
+		fresh.levels[side] = uint32(k.books.Depth(index, feed.Side(side)))
+	}
+	if extent := &w.channels[channel].extent; uint64(index) >= *extent {
+		mem.StoreRelease(extent, uint64(index+1))
+	}
+	e := guard.open()
+	if fresh.block = w.blockFor(e, fresh.bytes()); fresh.block != 0 {
+		facts, levels := splitBlock(w.blocks[fresh.block-1:][:fresh.bytes()])
+		*facts = *k.books.Facts(index)
+		k.books.Copy(index, feed.Bid, levels[:fresh.levels[0]])
+		k.books.Copy(index, feed.Ask, levels[fresh.levels[0]:])
+		w.header.counters.SnapshotsWritten++
+	} else {
+		w.header.counters.SnapshotsRefused++
+	}
+	*e = fresh
+	guard.close()
+	w.header.counters.SnapshotBytes = uint64(w.arena.Used())
+	return fixedCost + int(fresh.levels[0]+fresh.levels[1])
+}
+
+// blockFor trades an entry's block for one of a size, or for none.
+func (w *Writer) blockFor(e *entry, size int) uint64 {
+	if e.block != 0 {
+		if mem.SameClass(e.bytes(), size) {
+			return e.block
+		}
+		w.arena.Give(int(e.block-1), e.bytes())
+	}
+	if offset, ok := w.arena.Take(size); ok {
+		return uint64(offset + 1)
+	}
+	return 0
+}
+
+func splitBlock(block []byte) (*book.Facts, []feed.Level) {
+	return &mem.View[book.Facts](block)[0], mem.View[feed.Level](block[mem.SizeOf[book.Facts]():])
+}

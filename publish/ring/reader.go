@@ -1,0 +1,211 @@
+package ring
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// ErrOverrun means that the writer has gone round the ring and passed the reader.
+var ErrOverrun = errors.New("overrun by the ring's writer")
+
+// WriterTimeout is how long a writer may go without a heartbeat.
+const WriterTimeout = time.Second
+
+// Reader is one reader's view of one shard. It is not safe for concurrent use.
+type Reader struct {
+	sections
+	identity identity
+	position uint64
+
+	path    string
+	file    *os.File
+	mapping []byte
+}
+
+func openShard(path string) (_ *Reader, err error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			_ = file.Close()
+		}
+	}()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	if info.Size() < pageBytes {
+		return nil, fmt.Errorf("%s is not a ring", path)
+	}
+	mapping, err := unix.Mmap(int(file.Fd()), 0, int(info.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	if err != nil {
+		return nil, fmt.Errorf("mapping %s: %w", path, err)
+	}
+	h := mem.View[header](mapping)[0]
+	if err := h.check(len(mapping)); err != nil {
+		_ = unix.Munmap(mapping)
+		return nil, fmt.Errorf("%s %w", path, err)
+	}
+	return &Reader{sections: h.sections(mapping), identity: h.identity, path: path, file: file, mapping: mapping}, nil
+}
+
+func (h *header) check(fileBytes int) error {
+	const beyondAnyFile = 1 << 40
+	switch {
+	case h.magic != magic:
+		return errors.New("is not a ring")
+	case h.version != version:
+		return fmt.Errorf("has format %d, and this program reads format %d", h.version, version)
+	case h.channels-1 >= MaxChannels, h.instruments >= feed.WholeChannel, h.records < MinRecords, h.records&(h.records-1) != 0,
+		h.records|h.snapshotBytes > beyondAnyFile, h.fileBytes() != fileBytes:
+		return errors.New("is damaged: its header does not match its size")
+	}
+	return nil
+}
+
+// Close unmaps the ring.
+func (r *Reader) Close() {
+	_ = unix.Munmap(r.mapping)
+	_ = r.file.Close()
+}
+
+// Warm maps the records' pages now, which the first lap would otherwise do.
+func (r *Reader) Warm() {
+	at := r.header.offsets()
+	_ = unix.Madvise(r.mapping[at[2]:at[3]], unix.MADV_POPULATE_READ) // from Linux 5.14
+}
+
+// Read copies the next records, and returns how many. After ErrOverrun the
+// buffer's contents mean nothing, and the reader must Rewind.
+func (r *Reader) Read(buffer []feed.Record) (int, error) {
+	size := uint64(len(r.records))
+	at := r.position & (size - 1)
+	tail := r.Tail()
+	if tail == r.position {
+		return 0, nil
+	}
+	n := copy(buffer, r.records[at:min(at+min(tail-r.position, size), size)])
+	mem.Fence()
+	if atomic.LoadUint64(&r.header.claim)-r.position > size {
+		return 0, ErrOverrun
+	}
+	r.position += uint64(n)
+	return n, nil
+}
+
+// Tail returns the Seq of the newest record.
+func (r *Reader) Tail() uint64 { return atomic.LoadUint64(&r.header.tail) }
+
+// Rewind moves to where snapshots taken from now on can be continued from, and
+// returns the Seq of the record before it.
+func (r *Reader) Rewind() uint64 {
+	r.position = atomic.LoadUint64(&r.header.horizon)
+	return r.position
+}
+
+// Epoch names this run of the writer.
+func (r *Reader) Epoch() uint64 { return r.identity.epoch }
+
+// PID returns the writer's process id, as its own namespace has it.
+func (r *Reader) PID() int { return int(r.identity.pid) }
+
+// Alive reports whether the writer is running: neither closed, killed nor hung.
+func (r *Reader) Alive() bool {
+	if atomic.LoadUint64(&r.header.closed) != 0 {
+		return false
+	}
+	probe := unix.Flock_t{Type: unix.F_RDLCK}
+	if unix.FcntlFlock(r.file.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type == unix.F_UNLCK {
+		return false
+	}
+	return time.Since(r.Heartbeat()).Abs() < WriterTimeout
+}
+
+// Heartbeat returns when the writer last showed life.
+func (r *Reader) Heartbeat() time.Time {
+	return time.Unix(0, int64(atomic.LoadUint64(&r.header.heartbeatNs)))
+}
+
+// Unlinked reports whether the file has been deleted or replaced.
+func (r *Reader) Unlinked() bool { return !isAt(r.file, r.path) }
+
+// Channels describes the shard's channels.
+func (r *Reader) Channels() []Channel {
+	text := func(field []byte) string { return string(bytes.TrimRight(field, "\x00")) }
+	channels := make([]Channel, len(r.channels))
+	for i := range channels {
+		h := &r.channels[i]
+		channels[i] = Channel{text(h.name[:]), text(h.protocol[:]), len(r.directory) / len(r.channels)}
+	}
+	return channels
+}
+
+// Standing returns what holds for a whole channel.
+func (r *Reader) Standing(channel int) (standing Standing) {
+	if !r.channels[channel].standing.read(func(s Standing) { standing = s }) {
+		gone := feed.Condition{State: feed.Syncing, Reason: feed.ReasonWriterGone}
+		return Standing{State: gone.Record(feed.InstrumentOf(channel, feed.WholeChannel))}
+	}
+	return standing
+}
+
+// Counters returns a channel's counters, each as of its own moment.
+func (r *Reader) Counters(channel int) feed.Counters { return load(&r.channels[channel].counters) }
+
+// ShardCounters returns the shard's own counters.
+func (r *Reader) ShardCounters() ShardCounters { return load(&r.header.counters) }
+
+func load[T any](shared *T) (copied T) {
+	words := mem.Words(&copied)
+	for i := range words {
+		words[i] = atomic.LoadUint64(&mem.Words(shared)[i])
+	}
+	return copied
+}
+
+// Snapshot is one instrument's book, good to a place in the ring.
+type Snapshot struct {
+	GoodTo     uint64 // Seq of the last record that it reflects
+	Generation uint64 // 0 if the instrument has no snapshot
+	Missing    bool   // it has one, but the writer had no room for it or died writing it
+	Facts      book.Facts
+	Levels     [2][]feed.Level // in no order
+
+	storage []feed.Level
+}
+
+// Extent returns one more than the highest index that may have a snapshot.
+func (r *Reader) Extent(channel int) int {
+	return int(min(atomic.LoadUint64(&r.channels[channel].extent), uint64(len(r.directory)/len(r.channels))))
+}
+
+// Snapshot copies an instrument's snapshot into s, reusing its memory. The
+// levels are left out unless wanted says otherwise of the symbol.
+func (r *Reader) Snapshot(channel, index int, wanted func(feed.Symbol) bool, s *Snapshot) {
+	whole := r.entry(channel, index).read(func(e entry) {
+		*s = Snapshot{GoodTo: e.goodTo, Generation: e.generation, storage: s.storage}
+		if s.Missing = e.block-1 >= uint64(len(r.blocks)) || e.bytes() > len(r.blocks)-int(e.block-1); s.Missing {
+			return
+		}
+		facts, levels := splitBlock(r.blocks[e.block-1:][:e.bytes()])
+		if s.Facts = *facts; wanted(s.Facts.Symbol.Symbol()) {
+			s.storage = append(s.storage[:0], levels...)
+			s.Levels = [2][]feed.Level{s.storage[:e.levels[0]], s.storage[e.levels[0]:]}
+		}
+	})
+	if !whole {
+		*s = Snapshot{Generation: 1<<64 - 1, Missing: true, storage: s.storage}
+	}
+}

@@ -1,0 +1,170 @@
+package ring
+
+import (
+	"fmt"
+	"math/bits"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// The defaults hold two seconds of Nasdaq's busiest millisecond, and snapshots
+// of about five million levels.
+const (
+	DefaultRecords       = 1 << 22
+	DefaultSnapshotBytes = 192 << 20
+
+	// MinRecords is the smallest ring.
+	MinRecords = 1 << 10
+)
+
+// Options size one shard's file.
+type Options struct {
+	Channels      []Channel
+	Records       int // rounded up to a power of two; DefaultRecords if zero
+	SnapshotBytes int // DefaultSnapshotBytes if zero
+}
+
+// Channel describes a channel of a shard.
+type Channel struct {
+	Name, Protocol string
+	Instruments    int
+}
+
+// Writer is a shard's end of its ring. Only Beat is safe for concurrent use.
+type Writer struct {
+	sections
+	tail, claim uint64
+	horizon     uint64
+	keepers     []keeper
+	changed     changeQueue
+	arena       mem.Arena
+
+	file    *os.File
+	mapping []byte
+}
+
+// keeper is what the writer knows of a channel.
+type keeper struct {
+	books      *book.Books
+	queued     []bool // by index: it is in changed
+	generation uint64
+	reloaded   int // instruments written so far for a reload
+}
+
+func newWriter(file *os.File, id identity, options Options) (*Writer, error) {
+	g := geometry{records: DefaultRecords, channels: uint64(len(options.Channels)), snapshotBytes: DefaultSnapshotBytes}
+	if options.Records != 0 {
+		g.records = 1 << bits.Len(uint(max(options.Records, MinRecords)-1))
+	}
+	if options.SnapshotBytes != 0 {
+		g.snapshotBytes = uint64(options.SnapshotBytes)
+	}
+	for _, channel := range options.Channels {
+		g.instruments = max(g.instruments, uint64(channel.Instruments))
+	}
+	// Without this a full file system would show as SIGBUS in the middle of the day.
+	err := error(unix.EINTR)
+	for err == unix.EINTR { //nolint:errorlint // straight from the system call
+		err = unix.Fallocate(int(file.Fd()), 0, 0, int64(g.fileBytes()))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot reserve %d MiB (free some, or lower ring_records and ring_snapshot_mib): %w", g.fileBytes()>>20+1, err)
+	}
+	mapping, err := unix.Mmap(int(file.Fd()), 0, g.fileBytes(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
+	if err != nil {
+		return nil, fmt.Errorf("mapping: %w", err)
+	}
+	w := &Writer{sections: g.sections(mapping), file: file, mapping: mapping}
+	w.arena.Bytes = w.blocks
+	w.changed.slots = make([]change, len(w.directory))
+	*w.header = header{magic: magic, version: version, geometry: g, identity: id}
+	w.Beat(time.Now().UnixNano())
+	starting := feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: int64(w.header.heartbeatNs)}
+	for i, channel := range options.Channels {
+		h := &w.channels[i]
+		copy(h.name[:], channel.Name)
+		copy(h.protocol[:], channel.Protocol)
+		h.standing.value = Standing{Generation: 1, State: starting.Record(feed.InstrumentOf(i, feed.WholeChannel))}
+		w.keepers = append(w.keepers, keeper{queued: make([]bool, g.instruments), generation: 1})
+	}
+	return w, nil
+}
+
+func (w *Writer) close() {
+	atomic.StoreUint64(&w.header.closed, 1)
+	_ = unix.Munmap(w.mapping)
+	_ = w.file.Close()
+}
+
+// Counters returns a channel's counters, for the shard to write.
+func (w *Writer) Counters(channel int) *feed.Counters { return &w.channels[channel].counters }
+
+// ShardCounters returns the shard's own counters.
+func (w *Writer) ShardCounters() *ShardCounters { return &w.header.counters }
+
+// Beat tells readers that the writer is alive.
+func (w *Writer) Beat(unixNs int64) { mem.StoreRelease(&w.header.heartbeatNs, uint64(unixNs)) }
+
+// Publish makes records of one channel visible all at once, and gives each its
+// Seq and receive time. Call Keep once the books and the ring agree again.
+func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
+	if len(records) == 0 {
+		return
+	}
+	position, size := w.tail, uint64(len(w.records))
+	w.tail += uint64(len(records))
+	if w.tail > w.claim {
+		// In long strides, so that the word mostly stays in the readers' caches.
+		w.claim = w.tail + size/32
+		mem.StoreRelease(&w.header.claim, w.claim)
+		mem.Fence()
+	}
+	ring, queued, wide := w.records, w.keepers[records[0].Instrument.Channel()].queued, false
+	for i := range records {
+		r, slot := &records[i], &ring[position&(size-1)]
+		*slot = *r
+		slot.Seq, slot.ReceivedNs = position+1, receivedNs
+		if index := r.Instrument.Index(); index >= len(queued) {
+			wide = true
+		} else if !queued[index] {
+			queued[index] = true
+			w.changed.push(change{r.Instrument, position})
+		}
+		position++
+	}
+	mem.StoreRelease(&w.header.tail, w.tail)
+	if wide {
+		w.updateStanding(records, receivedNs)
+	}
+}
+
+// updateStanding repeats in the header what records just published say of their
+// whole channel.
+func (w *Writer) updateStanding(records []feed.Record, receivedNs int64) {
+	guard := &w.channels[records[0].Instrument.Channel()].standing
+	standing := guard.open()
+	standing.GoodTo = w.tail
+	for i := range records {
+		r := &records[i]
+		if r.Instrument.Index() != feed.WholeChannel {
+			continue
+		}
+		switch r.Kind {
+		case feed.KindState:
+			standing.State, standing.State.ReceivedNs = *r, receivedNs
+		case feed.KindPhase:
+			standing.Phase = uint64(r.Code)
+		case feed.KindReset, feed.KindReload:
+			standing.Generation, standing.Phase = r.Aux, 0
+			standing.Floor = w.tail - uint64(len(records)-1-i)
+		}
+	}
+	guard.close()
+}

@@ -1,0 +1,103 @@
+package recovery
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// sliceBytes bounds what one step reads from a source, so that a snapshot
+// loads between polls of the sockets.
+const sliceBytes = 8 << 10
+
+var (
+	errClosed  = errors.New("server closed the connection before it had finished")
+	errTooLong = errors.New("server sent a reply longer than any message")
+)
+
+// Source is one recovery service of a channel.
+type Source struct {
+	Dialogue feed.Dialogue
+	Link     feed.Link
+	Datagram bool // the link keeps the boundaries of what is sent
+
+	// Timeout is how long the source may go without progress.
+	Timeout time.Duration
+	// PerMinute caps the attempts.
+	PerMinute int
+	// MaxHole is the most numbers to retransmit where a snapshot could serve instead.
+	MaxHole uint64
+}
+
+// conversation runs a source's dialogue over its link.
+type conversation struct {
+	Source
+	budget     budget
+	buffer     []byte
+	unread     []byte
+	reply      feed.Reply
+	progressNs int64
+}
+
+func newConversation(source *Source) *conversation {
+	if source == nil {
+		return nil
+	}
+	return &conversation{Source: *source, budget: newBudget(source.PerMinute), buffer: make([]byte, 2*feed.MaxFrameBytes)}
+}
+
+func (c *conversation) begin(nowNs int64) {
+	c.budget.spend(nowNs)
+	c.unread, c.progressNs = nil, nowNs
+	c.Dialogue.Begin()
+	c.Link.Open(nowNs)
+}
+
+func (c *conversation) end(nowNs int64) {
+	c.send(c.Dialogue.Farewell(), nowNs)
+	c.Link.Close()
+}
+
+func (c *conversation) speak(hole feed.Hole, nowNs int64) {
+	c.send(c.Dialogue.Speak(hole, nowNs), nowNs)
+}
+
+func (c *conversation) send(data []byte, nowNs int64) {
+	if len(data) > 0 {
+		c.Link.Write(data, nowNs)
+	}
+}
+
+// hear puts the next reply in c.reply and says how many bytes it took: 0 if
+// none has come.
+func (c *conversation) hear(nowNs int64) (used int, err error) {
+	for {
+		if len(c.unread) > 0 {
+			c.reply = feed.Reply{}
+			used, err = c.Dialogue.Hear(c.unread, &c.reply)
+			if c.unread = c.unread[used:]; used > 0 || err != nil {
+				return used, err
+			}
+		}
+		kept := copy(c.buffer, c.unread)
+		c.unread = c.buffer[:kept]
+		room := c.buffer[kept:]
+		if len(room) == 0 {
+			return 0, errTooLong
+		}
+		if !c.Datagram {
+			room = room[:min(len(room), sliceBytes)]
+		}
+		n, err := c.Link.Read(room, nowNs)
+		if errors.Is(err, io.EOF) {
+			err = errClosed
+		}
+		if c.unread = c.buffer[:kept+n]; n == 0 {
+			return 0, err
+		}
+	}
+}
+
+func (c *conversation) stalled(nowNs int64) bool { return nowNs-c.progressNs > int64(c.Timeout) }
