@@ -49,6 +49,14 @@ func Create(name, group string, shards []Options) (_ *Folder, err error) {
 			err = fmt.Errorf("ring %s: %w", f.path, err)
 		}
 	}()
+	if len(shards) == 0 {
+		return nil, errors.New("it needs a shard")
+	}
+	for _, options := range shards {
+		if err := options.check(); err != nil {
+			return nil, err
+		}
+	}
 	if group != "" {
 		if f.group, err = groupID(group); err != nil {
 			return nil, err
@@ -145,7 +153,11 @@ func (f *Folder) createShard(id identity, options Options) (w *Writer, err error
 	if w, err = newWriter(file, id, options); err != nil {
 		return nil, err
 	}
-	return w, os.Rename(unfinished, path)
+	if err := os.Rename(unfinished, path); err != nil {
+		w.close()
+		return nil, err
+	}
+	return w, nil
 }
 
 // Check returns an error if new readers can no longer find the ring.
@@ -188,6 +200,8 @@ func Open(name string) (readers []*Reader, err error) {
 			readers, shards = append(readers, r), int(r.identity.shards)
 			if r.Epoch() != readers[0].Epoch() {
 				err = ErrNoRing
+			} else if r.identity.shard != uint64(shard) || r.identity.shards != readers[0].identity.shards {
+				err = fmt.Errorf("%s is damaged: it is not the shard that its name says", r.path)
 			}
 		}
 		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {

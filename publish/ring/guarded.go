@@ -8,8 +8,7 @@ import (
 	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
-// guardPatience is how long a reader waits for a writer that may have died in
-// the middle of a change.
+// guardPatience is how long a reader waits for a running writer to finish a change.
 const guardPatience = 250 * time.Millisecond
 
 // guarded is a value under a sequence lock, whose version is odd during a change.
@@ -28,7 +27,7 @@ func (g *guarded[T]) close() { mem.StoreRelease(&g.version, g.version+1) }
 
 // read calls use with a copy of the value until no change has overlapped it,
 // and reports whether that came about. use must survive a torn value.
-func (g *guarded[T]) read(use func(T)) bool {
+func (g *guarded[T]) read(writerAlive func() bool, use func(T)) bool {
 	var deadline time.Time
 	for {
 		if before := atomic.LoadUint64(&g.version); before%2 == 0 {
@@ -39,7 +38,9 @@ func (g *guarded[T]) read(use func(T)) bool {
 			}
 		}
 		if deadline.IsZero() {
-			deadline = time.Now().Add(guardPatience)
+			if deadline = time.Now(); writerAlive() {
+				deadline = deadline.Add(guardPatience)
+			}
 		} else if time.Now().After(deadline) {
 			return false
 		}

@@ -1,6 +1,8 @@
 package ring
 
 import (
+	"sync/atomic"
+
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/mem"
@@ -42,6 +44,9 @@ func (w *Writer) Follow(channel int, books *book.Books) (generation uint64) {
 		k.generation++
 	}
 	k.books, k.reloaded = books, 0
+	for i := range k.marks {
+		k.marks[i].midEvent = false
+	}
 	return k.generation
 }
 
@@ -66,7 +71,7 @@ func (w *Writer) KeepWhileIdle() bool {
 func (w *Writer) refreshOldest() (levels int) {
 	if w.changed.size > 0 && w.changed.slots[w.changed.head].position == w.horizon {
 		instrument := w.changed.pop().instrument
-		w.keepers[instrument.Channel()].queued[instrument.Index()] = false
+		w.keepers[instrument.Channel()].marks[instrument.Index()].queued = false
 		levels = w.refresh(instrument.Channel(), instrument.Index())
 	}
 	w.horizon = w.tail
@@ -89,6 +94,10 @@ func (w *Writer) Reload(channel int) (done bool) {
 		guard.close()
 	}
 	for levels := 0; k.reloaded < k.books.Extent() && levels < levelsPerStep; k.reloaded++ {
+		// No Publish has dated a doubt that arose while these books were built.
+		if state := &k.books.Facts(k.reloaded).State; state.Kind != 0 && state.ReceivedNs == 0 {
+			state.ReceivedNs = int64(atomic.LoadUint64(&w.header.heartbeatNs))
+		}
 		levels += w.refresh(channel, k.reloaded)
 	}
 	return k.reloaded == k.books.Extent()
@@ -98,7 +107,10 @@ func (w *Writer) Reload(channel int) (done bool) {
 func (w *Writer) refresh(channel, index int) int {
 	const fixedCost = 16
 	k, guard := &w.keepers[channel], w.entry(channel, index)
-	fresh := entry{goodTo: w.tail, generation: k.generation}
+	fresh := entry{goodTo: w.tail, generation: uint32(k.generation), symbol: k.books.Facts(index).Symbol.Symbol()}
+	if k.marks[index].midEvent {
+		fresh.midEvent = 1
+	}
 	for side := range fresh.levels {
 		fresh.levels[side] = uint32(k.books.Depth(index, feed.Side(side)))
 	}

@@ -20,7 +20,9 @@ const (
 	// MaxNameBytes bounds a channel's name.
 	MaxNameBytes = 64
 
-	pageBytes = 4096
+	maxProtocolBytes = 16
+	pageBytes        = 4096
+	beyondAnyFile    = 1 << 40
 )
 
 // A ring's file is, each part starting on a page:
@@ -69,7 +71,7 @@ type ShardCounters struct {
 
 type channelHeader struct {
 	name     [MaxNameBytes]byte
-	protocol [16]byte
+	protocol [maxProtocolBytes]byte
 	standing guarded[Standing]
 	extent   uint64 // entries from this index on have never been written
 	counters feed.Counters
@@ -88,9 +90,11 @@ type Standing struct {
 // entry says where an instrument's snapshot is.
 type entry struct {
 	goodTo     uint64
-	generation uint64 // 0 if there is none
+	generation uint32 // 0 if there is none
+	midEvent   uint32 // 1 if the venue's event had not ended
 	block      uint64 // offset plus one, or 0 if there was no room
 	levels     [2]uint32
+	symbol     feed.Symbol // here too, so that a book without a block keeps its name
 }
 
 func (e *entry) bytes() int {

@@ -53,7 +53,7 @@ func openShard(path string) (_ *Reader, err error) {
 	if err != nil {
 		return nil, fmt.Errorf("mapping %s: %w", path, err)
 	}
-	h := mem.View[header](mapping)[0]
+	h := &mem.View[header](mapping)[0]
 	if err := h.check(len(mapping)); err != nil {
 		_ = unix.Munmap(mapping)
 		return nil, fmt.Errorf("%s %w", path, err)
@@ -62,15 +62,18 @@ func openShard(path string) (_ *Reader, err error) {
 }
 
 func (h *header) check(fileBytes int) error {
-	const beyondAnyFile = 1 << 40
+	// Each only rises, so in this order they are in order while the writer runs.
+	horizon, tail, claim := atomic.LoadUint64(&h.horizon), atomic.LoadUint64(&h.tail), atomic.LoadUint64(&h.claim)
 	switch {
 	case h.magic != magic:
 		return errors.New("is not a ring")
 	case h.version != version:
 		return fmt.Errorf("has format %d, and this program reads format %d", h.version, version)
 	case h.channels-1 >= MaxChannels, h.instruments >= feed.WholeChannel, h.records < MinRecords, h.records&(h.records-1) != 0,
-		h.records|h.snapshotBytes > beyondAnyFile, h.fileBytes() != fileBytes:
+		max(h.records, h.snapshotBytes) > beyondAnyFile, h.fileBytes() != fileBytes:
 		return errors.New("is damaged: its header does not match its size")
+	case h.shard >= h.shards, horizon > tail, tail > claim:
+		return errors.New("is damaged: its header contradicts itself")
 	}
 	return nil
 }
@@ -78,6 +81,7 @@ func (h *header) check(fileBytes int) error {
 // Close unmaps the ring.
 func (r *Reader) Close() {
 	_ = unix.Munmap(r.mapping)
+	r.mapping = nil // a second Close must not unmap what has the address by then
 	_ = r.file.Close()
 }
 
@@ -111,9 +115,12 @@ func (r *Reader) Tail() uint64 { return atomic.LoadUint64(&r.header.tail) }
 // Rewind moves to where snapshots taken from now on can be continued from, and
 // returns the Seq of the record before it.
 func (r *Reader) Rewind() uint64 {
-	r.position = atomic.LoadUint64(&r.header.horizon)
+	r.position = r.Horizon()
 	return r.position
 }
+
+// Horizon returns what Rewind would, without moving.
+func (r *Reader) Horizon() uint64 { return atomic.LoadUint64(&r.header.horizon) }
 
 // Epoch names this run of the writer.
 func (r *Reader) Epoch() uint64 { return r.identity.epoch }
@@ -152,9 +159,10 @@ func (r *Reader) Channels() []Channel {
 	return channels
 }
 
-// Standing returns what holds for a whole channel.
+// Standing returns what holds for a whole channel. It is syncing, with no
+// Generation, if the writer has stopped in the middle of changing it.
 func (r *Reader) Standing(channel int) (standing Standing) {
-	if !r.channels[channel].standing.read(func(s Standing) { standing = s }) {
+	if !r.channels[channel].standing.read(r.Alive, func(s Standing) { standing = s }) {
 		gone := feed.Condition{State: feed.Syncing, Reason: feed.ReasonWriterGone}
 		return Standing{State: gone.Record(feed.InstrumentOf(channel, feed.WholeChannel))}
 	}
@@ -175,11 +183,14 @@ func load[T any](shared *T) (copied T) {
 	return copied
 }
 
-// Snapshot is one instrument's book, good to a place in the ring.
+// Snapshot is one instrument's book, good to a place in the ring. One of a later
+// generation than the reader has reached means that the books before are lost.
 type Snapshot struct {
 	GoodTo     uint64 // Seq of the last record that it reflects
 	Generation uint64 // 0 if the instrument has no snapshot
-	Missing    bool   // it has one, but the writer had no room for it or died writing it
+	Missing    bool   // it has one, but the writer had no room for more than its symbol
+	Unfinished bool   // the writer has stopped in the middle of it; Missing is set too
+	MidEvent   bool   // not to be shown before the instrument's next record with FlagEnd
 	Facts      book.Facts
 	Levels     [2][]feed.Level // in no order
 
@@ -194,9 +205,13 @@ func (r *Reader) Extent(channel int) int {
 // Snapshot copies an instrument's snapshot into s, reusing its memory. The
 // levels are left out unless wanted says otherwise of the symbol.
 func (r *Reader) Snapshot(channel, index int, wanted func(feed.Symbol) bool, s *Snapshot) {
-	whole := r.entry(channel, index).read(func(e entry) {
-		*s = Snapshot{GoodTo: e.goodTo, Generation: e.generation, storage: s.storage}
+	whole := r.entry(channel, index).read(r.Alive, func(e entry) {
+		*s = Snapshot{GoodTo: e.goodTo, Generation: uint64(e.generation), MidEvent: e.midEvent != 0, storage: s.storage}
 		if s.Missing = e.block-1 >= uint64(len(r.blocks)) || e.bytes() > len(r.blocks)-int(e.block-1); s.Missing {
+			if e.symbol != (feed.Symbol{}) {
+				s.Facts.Symbol = feed.Record{Kind: feed.KindSymbol, Instrument: feed.InstrumentOf(channel, index)}
+				s.Facts.Symbol.SetSymbol(e.symbol[:])
+			}
 			return
 		}
 		facts, levels := splitBlock(r.blocks[e.block-1:][:e.bytes()])
@@ -206,6 +221,6 @@ func (r *Reader) Snapshot(channel, index int, wanted func(feed.Symbol) bool, s *
 		}
 	})
 	if !whole {
-		*s = Snapshot{Generation: 1<<64 - 1, Missing: true, storage: s.storage}
+		*s = Snapshot{Generation: 1<<64 - 1, Missing: true, Unfinished: true, storage: s.storage}
 	}
 }

@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"cmp"
 	"fmt"
 	"math/bits"
 	"os"
@@ -53,9 +54,32 @@ type Writer struct {
 // keeper is what the writer knows of a channel.
 type keeper struct {
 	books      *book.Books
-	queued     []bool // by index: it is in changed
+	marks      []mark // by index
 	generation uint64
 	reloaded   int // instruments written so far for a reload
+}
+
+type mark struct {
+	queued   bool // it is in changed
+	midEvent bool // its last record did not end an event
+}
+
+func (o Options) check() error {
+	if len(o.Channels) == 0 || len(o.Channels) > MaxChannels {
+		return fmt.Errorf("a shard needs 1 to %d channels, not %d", MaxChannels, len(o.Channels))
+	}
+	if min(o.Records, o.SnapshotBytes) < 0 || uint64(max(o.Records, o.SnapshotBytes)) > beyondAnyFile {
+		return fmt.Errorf("%d records and %d bytes of snapshots is no possible size", o.Records, o.SnapshotBytes)
+	}
+	for _, channel := range o.Channels {
+		if len(channel.Name) > MaxNameBytes || len(channel.Protocol) > maxProtocolBytes {
+			return fmt.Errorf("channel %q: a name can have %d bytes, and a protocol's %d", channel.Name, MaxNameBytes, maxProtocolBytes)
+		}
+		if channel.Instruments < 0 || channel.Instruments >= feed.WholeChannel {
+			return fmt.Errorf("channel %q cannot have %d instruments", channel.Name, channel.Instruments)
+		}
+	}
+	return nil
 }
 
 func newWriter(file *os.File, id identity, options Options) (*Writer, error) {
@@ -92,12 +116,13 @@ func newWriter(file *os.File, id identity, options Options) (*Writer, error) {
 		copy(h.name[:], channel.Name)
 		copy(h.protocol[:], channel.Protocol)
 		h.standing.value = Standing{Generation: 1, State: starting.Record(feed.InstrumentOf(i, feed.WholeChannel))}
-		w.keepers = append(w.keepers, keeper{queued: make([]bool, g.instruments), generation: 1})
+		w.keepers = append(w.keepers, keeper{marks: make([]mark, g.instruments), generation: 1})
 	}
 	return w, nil
 }
 
 func (w *Writer) close() {
+	w.Beat(time.Now().UnixNano())
 	atomic.StoreUint64(&w.header.closed, 1)
 	_ = unix.Munmap(w.mapping)
 	_ = w.file.Close()
@@ -113,7 +138,8 @@ func (w *Writer) ShardCounters() *ShardCounters { return &w.header.counters }
 func (w *Writer) Beat(unixNs int64) { mem.StoreRelease(&w.header.heartbeatNs, uint64(unixNs)) }
 
 // Publish makes records of one channel visible all at once, and gives each its
-// Seq and receive time. Call Keep once the books and the ring agree again.
+// Seq and receive time; a KindState that says when it began keeps that time.
+// Call Keep once the books and the ring agree again.
 func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
 	if len(records) == 0 {
 		return
@@ -126,22 +152,36 @@ func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
 		mem.StoreRelease(&w.header.claim, w.claim)
 		mem.Fence()
 	}
-	ring, queued, wide := w.records, w.keepers[records[0].Instrument.Channel()].queued, false
+	k := &w.keepers[records[0].Instrument.Channel()]
+	ring, marks, wide := w.records, k.marks, false
 	for i := range records {
 		r, slot := &records[i], &ring[position&(size-1)]
 		*slot = *r
 		slot.Seq, slot.ReceivedNs = position+1, receivedNs
-		if index := r.Instrument.Index(); index >= len(queued) {
+		if r.Kind == feed.KindState {
+			k.noteState(slot, r.ReceivedNs)
+		}
+		if index := r.Instrument.Index(); index >= len(marks) {
 			wide = true
-		} else if !queued[index] {
-			queued[index] = true
-			w.changed.push(change{r.Instrument, position})
+		} else {
+			if !marks[index].queued {
+				w.changed.push(change{r.Instrument, position})
+			}
+			marks[index] = mark{queued: true, midEvent: r.Flags&feed.FlagEnd == 0}
 		}
 		position++
 	}
 	mem.StoreRelease(&w.header.tail, w.tail)
 	if wide {
 		w.updateStanding(records, receivedNs)
+	}
+}
+
+// noteState dates a state, and has an instrument's snapshot say the same.
+func (k *keeper) noteState(state *feed.Record, sinceNs int64) {
+	state.ReceivedNs = cmp.Or(sinceNs, state.ReceivedNs)
+	if index := state.Instrument.Index(); index < len(k.marks) {
+		k.books.Facts(index).State = *state
 	}
 }
 
@@ -158,7 +198,7 @@ func (w *Writer) updateStanding(records []feed.Record, receivedNs int64) {
 		}
 		switch r.Kind {
 		case feed.KindState:
-			standing.State, standing.State.ReceivedNs = *r, receivedNs
+			standing.State, standing.State.ReceivedNs = *r, cmp.Or(r.ReceivedNs, receivedNs)
 		case feed.KindPhase:
 			standing.Phase = uint64(r.Code)
 		case feed.KindReset, feed.KindReload:
