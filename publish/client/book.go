@@ -11,12 +11,14 @@ import (
 // Book goes on serving its symbol through new sessions and handler restarts.
 type Book struct {
 	key     bookKey
-	named   bool
 	channel *channel // nil while the instrument is not known
 	index   int
 }
 
-type bookKey struct{ symbol, channel string }
+type bookKey struct {
+	symbol, channel string
+	unnamed         bool // symbol is the instrument's number, which another may have as its symbol
+}
 
 // Symbol returns the venue's symbol, or its number while that is not known.
 func (b *Book) Symbol() string { return b.key.symbol }
@@ -27,13 +29,17 @@ func (b *Book) Channel() string { return b.key.channel }
 // Condition says how far to trust the book: the worst of what holds for the
 // handler, the channel and the instrument.
 func (b *Book) Condition() feed.Condition {
-	switch {
-	case b.channel == nil:
+	if b.channel == nil {
 		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting}
-	case b.channel.slots[b.index].missing:
-		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonNoSnapshot}
 	}
-	return b.channel.shown().Worst(b.facts().State.Condition())
+	shown := b.channel.shown()
+	switch slot := &b.channel.slots[b.index]; {
+	case slot.missing:
+		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonNoSnapshot, SinceNs: shown.SinceNs}
+	case slot.midEvent:
+		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: shown.SinceNs}
+	}
+	return shown.Worst(b.facts().State.Condition())
 }
 
 // Live reports whether the book is proven whole and its data is not lagging.
@@ -44,7 +50,11 @@ func (b *Book) Live() bool {
 
 func (b *Book) served() bool {
 	c := b.channel
-	return c != nil && !c.syncing && c.condition.State != feed.Syncing && !c.slots[b.index].missing
+	if c == nil || c.syncing || c.lost != feed.NoReason || c.condition.State >= feed.Syncing {
+		return false
+	}
+	slot := &c.slots[b.index]
+	return !slot.missing && !slot.midEvent && feed.State(b.facts().State.Code) < feed.Syncing
 }
 
 var noFacts book.Facts

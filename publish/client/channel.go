@@ -1,6 +1,8 @@
 package client
 
 import (
+	"slices"
+
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 )
@@ -11,31 +13,44 @@ type channel struct {
 	number int
 	name   string
 	limit  int
+	filter map[feed.Symbol]bool // nil for all
 	books  *book.Books
 	slots  []instrument // by index
 
-	condition  feed.Condition
-	standingTo uint64 // the condition and phase reflect records up to this Seq
-	floor      uint64 // records up to this Seq concern books that are gone
-	syncing    bool
-	syncedAt   uint64 // the books agree with each other from this Seq on
+	condition   feed.Condition
+	standingTo  uint64 // the condition and phase reflect records up to this Seq
+	floor       uint64 // records up to this Seq concern books that are gone
+	syncing     bool
+	syncedAt    uint64 // the books agree with each other from this Seq on
+	awaitsState bool   // the condition is that of the books before a reload
+
+	lost     feed.Reason // why there are no books until the next reset or reload, if so
+	lossTold bool        // the hole that this makes has been announced
 
 	scratch []feed.Record
 }
 
 type instrument struct {
-	book    *Book
-	goodTo  uint64 // its snapshot reflects records up to this Seq
-	missing bool
-	open    []feed.Record // an event that has not ended yet
+	book     *Book
+	goodTo   uint64 // its snapshot reflects records up to this Seq
+	missing  bool
+	midEvent bool          // its levels hold half an event
+	ignored  bool          // the filter has turned its symbol down
+	withheld bool          // the filter held back prints while it had no symbol
+	open     []feed.Record // an event that has not ended yet
 }
 
 // shown returns the channel's condition as this reader must take it.
 func (c *channel) shown() feed.Condition {
-	if c.syncing {
+	switch {
+	case c.lost != feed.NoReason:
+		return feed.Condition{State: feed.Syncing, Reason: c.lost, SinceNs: c.condition.SinceNs}
+	case c.syncing:
 		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: c.condition.SinceNs}
+	case c.shard.writer.State != feed.Live:
+		return c.shard.writer.Worst(c.condition) // of two reasons to be stale, this is the graver
 	}
-	return c.condition.Worst(c.shard.writer)
+	return c.condition
 }
 
 func (c *channel) slot(index int) *instrument {
@@ -51,57 +66,118 @@ func (c *channel) take(r *feed.Record) {
 		c.takeWide(r)
 		return
 	}
-	if index >= c.limit || r.Kind >= feed.KindHaltChange || r.Seq <= c.floor && r.Seq <= c.shard.quietTo {
+	if index >= c.limit || r.Kind >= feed.KindHaltChange || r.Seq <= c.floor {
 		return
 	}
-	if c.books.Named[index] && !c.books.Wanted(index) {
+	if c.lost != feed.NoReason {
+		c.tellLoss()
+		return
+	}
+	slot := c.slot(index)
+	if slot.ignored {
 		return
 	}
 	// Records wait for the end of their event, so that no book shows half of one.
-	slot := c.slot(index)
-	if slot.open = append(slot.open, *r); r.Flags&feed.FlagEnd == 0 && len(slot.open) < feed.MaxBatch {
+	ended := r.Flags&feed.FlagEnd != 0
+	if slot.open = append(slot.open, *r); !ended && len(slot.open) < feed.MaxBatch {
 		return
 	}
 	event := slot.open
 	slot.open = event[:0]
-	if r.Seq > slot.goodTo && !slot.missing {
-		event = c.books.Apply(event, false)
+	if r.Seq > slot.goodTo {
+		event, slot.midEvent = c.books.Apply(event, false), !ended
+		if c.books.Full {
+			c.lost = feed.ReasonCapacity
+			c.tellLoss()
+			return
+		}
 	}
-	if r.Seq <= c.shard.quietTo && slot.book != nil && slot.book.named || !c.books.Wanted(index) {
+	if slot.book == nil || slot.book.key.unnamed {
+		c.admit(index)
+	}
+	if r.Seq > c.shard.quietTo {
+		c.handOut(slot, event)
+	}
+}
+
+func (c *channel) handOut(slot *instrument, event []feed.Record) {
+	if slot.book == nil {
+		slot.withheld = slot.withheld || slices.ContainsFunc(event, isPrint)
 		return
 	}
-	c.bind(index)
+	client := c.shard.client
 	for i := range event {
-		if r.Seq > c.shard.quietTo && (!c.syncing || event[i].Kind != feed.KindLevel) {
-			c.shard.client.ready = append(c.shard.client.ready, Update{event[i], slot.book, c.name})
+		r := &event[i]
+		if r.Kind == feed.KindState {
+			restate(r, slot.book.Condition())
 		}
+		if r.Kind != feed.KindLevel || !c.syncing && !slot.missing {
+			client.ready = append(client.ready, Update{*r, slot.book, c.name})
+		}
+	}
+}
+
+func isPrint(r feed.Record) bool { return r.Kind == feed.KindTrade || r.Kind == feed.KindBreak }
+
+// restate makes a KindState say what holds for this reader, all things considered.
+func restate(r *feed.Record, shown feed.Condition) {
+	state := shown.Record(r.Instrument)
+	r.Code, r.Aux, r.ReceivedNs = state.Code, state.Aux, state.ReceivedNs
+	r.Flags |= state.Flags & feed.FlagLagging
+}
+
+// tellLoss announces, once, that records are being passed over.
+func (c *channel) tellLoss() {
+	if !c.lossTold && c.shard.seq > c.shard.quietTo {
+		c.lossTold = true
+		c.announceHole(c.lost)
+		c.announceCondition()
 	}
 }
 
 // takeWide takes a record that concerns the whole channel.
 func (c *channel) takeWide(r *feed.Record) {
+	quiet := r.Seq <= c.shard.quietTo
 	if r.Seq > c.standingTo {
 		switch r.Kind {
 		case feed.KindState:
-			c.condition = r.Condition()
+			c.condition, c.awaitsState = r.Condition(), false
 		case feed.KindPhase:
 			c.books.Phase = feed.Phase(r.Code)
 		case feed.KindReset:
+			if !quiet && c.holdsPrints() {
+				c.announceHole(feed.ReasonNewSession)
+			}
 			c.clear()
 		case feed.KindReload:
-			c.syncAt(c.load(r.Aux, r.Seq)) // which announces it
-			return
+			c.load(r.Aux, r.Seq)
+			if c.awaitsState = true; quiet {
+				c.shard.quietTo = c.shard.reader.Tail() // the rebuild must reach these snapshots too
+			} else {
+				c.announceCondition()
+			}
+			return // finishSync announces the reload
 		}
 	}
-	if r.Seq <= c.shard.quietTo {
+	if quiet || r.Kind == feed.KindState && c.syncing {
 		return
 	}
 	if r.Kind == feed.KindState {
-		shown := c.shown()
-		r.Code, r.Aux = uint8(shown.State), uint64(shown.Reason)
+		restate(r, c.shown())
 	}
 	c.shard.client.ready = append(c.shard.client.ready, Update{Record: *r, Channel: c.name})
 }
+
+// holdsPrints reports whether any are waiting for the end of their event.
+func (c *channel) holdsPrints() bool {
+	return slices.ContainsFunc(c.slots, func(slot instrument) bool { return slices.ContainsFunc(slot.open, isPrint) })
+}
+
+func (c *channel) announceHole(reason feed.Reason) {
+	c.announce(feed.Record{Kind: feed.KindHole, Aux: uint64(reason)})
+}
+
+func (c *channel) announceCondition() { c.announce(c.shown().Record(0)) }
 
 // announce hands out a record of the client's own about the whole channel.
 func (c *channel) announce(r feed.Record) {
@@ -111,6 +187,11 @@ func (c *channel) announce(r feed.Record) {
 }
 
 func (c *channel) clear() {
+	if c.books.Full {
+		for done := false; !done; {
+			done = c.books.Scrub() // dropping instruments would leave them full
+		}
+	}
 	for index := range c.books.Extent() {
 		c.books.Drop(index)
 	}
@@ -120,4 +201,5 @@ func (c *channel) clear() {
 		}
 	}
 	c.slots, c.books.Phase = c.slots[:0], feed.PhaseUnknown
+	c.lost, c.lossTold = feed.NoReason, false
 }

@@ -11,6 +11,7 @@ package client
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -31,6 +32,9 @@ type Options struct {
 	Symbols []string
 	// Spin makes Next wait on the processor, not on a timer of up to 1 ms.
 	Spin bool
+	// MaxBookBytes bounds the memory of one channel's books, past which they are
+	// syncing until they are next rebuilt. It is book.DefaultMaxBytes if zero.
+	MaxBookBytes int
 }
 
 // Update is a record and the book that it concerns. By the time that any record
@@ -46,27 +50,38 @@ type Update struct {
 
 // Client reads one ring.
 type Client struct {
-	name      string
-	selection selection
-	spin      bool
+	name         string
+	selection    selection
+	spin         bool
+	maxBookBytes int
 
 	shards []*shard
 	turn   int
 	books  map[bookKey]*Book
 
-	ready   []Update
-	handed  int
-	checked time.Time
-	err     error
+	ready  []Update
+	handed int
+	err    error
+
+	// A timer raises healthDue, so that Poll need not read the clock.
+	healthDue   atomic.Bool
+	healthTimer *time.Timer
 }
 
 // Attach opens a ring by its name or path, and builds the current books. The
 // error wraps ring.ErrNoRing if the handler has not started yet.
 func Attach(name string, options Options) (*Client, error) {
-	c := &Client{name: name, selection: selectionOf(options.Symbols), spin: options.Spin, books: map[bookKey]*Book{}}
+	c := &Client{
+		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, maxBookBytes: options.MaxBookBytes,
+		books: map[bookKey]*Book{},
+	}
 	if err := c.attach(); err != nil {
 		return nil, err
 	}
+	for _, s := range c.shards {
+		s.insist()
+	}
+	c.healthTimer = time.AfterFunc(healthInterval, func() { c.healthDue.Store(true) })
 	for _, symbol := range options.Symbols {
 		if _, err := c.Book(symbol); err != nil && !errors.Is(err, ErrUnknownSymbol) {
 			c.Close()
@@ -97,28 +112,38 @@ func (c *Client) attach() error {
 	if err != nil {
 		return err
 	}
-	restarted := c.shards != nil
-	c.Close()
-	for _, reader := range readers {
-		c.shards = append(c.shards, &shard{client: c, reader: reader})
+	shards := make([]*shard, len(readers))
+	for i, reader := range readers {
+		shards[i] = &shard{client: c, reader: reader}
+		err = errors.Join(err, shards[i].open())
 	}
-	for _, s := range c.shards {
-		if err := s.open(restarted); err != nil {
-			c.Close()
-			c.err = err
-			return err
-		}
+	if err != nil {
+		closeAll(shards)
+		return err
 	}
-	c.checkHealth()
+	hole := feed.NoReason
+	if c.shards != nil {
+		hole = feed.ReasonWriterGone
+	}
+	closeAll(c.shards)
+	c.shards = shards
+	for _, s := range shards {
+		s.rebuild(hole)
+	}
 	return nil
+}
+
+func closeAll(shards []*shard) {
+	for _, s := range shards {
+		s.close()
+	}
 }
 
 // Close detaches. Every book is empty and syncing afterwards.
 func (c *Client) Close() {
-	for _, s := range c.shards {
-		s.close()
-	}
-	c.shards = nil
+	c.healthTimer.Stop()
+	closeAll(c.shards)
+	c.shards, c.ready, c.handed = nil, nil, 0
 }
 
 // Epoch names the run of the handler that the books come from.
@@ -134,14 +159,12 @@ func (c *Client) Epoch() uint64 {
 func (c *Client) Poll() *Update {
 	if c.handed == len(c.ready) {
 		c.ready, c.handed = c.ready[:0], 0
-		if !c.advance() {
-			if time.Since(c.checked) >= healthInterval {
-				c.checkHealth()
-			}
-			if len(c.ready) == 0 {
-				return nil
-			}
-		}
+	}
+	if c.healthDue.Load() {
+		c.checkHealth()
+	}
+	if len(c.ready) == 0 && !c.advance() {
+		return nil
 	}
 	c.handed++
 	return &c.ready[c.handed-1]
@@ -184,15 +207,29 @@ func (c *Client) Err() error { return c.err }
 
 // checkHealth notices a writer that has died, hung, woken or been replaced.
 func (c *Client) checkHealth() {
-	c.checked = time.Now()
+	replaced, interrupted := false, false
 	for _, s := range c.shards {
-		s.setWriterAlive(s.reader.Alive(), c.checked.UnixNano())
+		alive := s.checkWriter()
+		replaced = replaced || !alive && s.reader.Unlinked()
+		interrupted = interrupted || alive && s.interrupted
 	}
-	// Updates that are ready refer to the old books, so they go out first.
-	if len(c.ready) > 0 || len(c.shards) == 0 || c.shards[0].writer.State == feed.Live || !c.shards[0].reader.Unlinked() {
-		return
+	if (replaced || interrupted) && len(c.ready) > 0 {
+		return // these updates refer to the books as they are, so they go out first
 	}
-	if c.err = c.attach(); errors.Is(c.err, ring.ErrNoRing) {
-		c.err = nil
+	c.healthDue.Store(false)
+	c.healthTimer.Reset(healthInterval)
+	if c.err = nil; replaced {
+		err := c.attach()
+		if err == nil {
+			return
+		}
+		if !errors.Is(err, ring.ErrNoRing) {
+			c.err = err
+		}
+	}
+	for _, s := range c.shards {
+		if s.interrupted && s.writer.State == feed.Live {
+			s.rebuild(feed.ReasonNoSnapshot)
+		}
 	}
 }

@@ -6,25 +6,35 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 )
 
-// load replaces the books with the ring's snapshots of a generation or later,
-// and returns the Seq that the newest of them is good to.
-func (c *channel) load(generation, floor uint64) (goodTo uint64) {
+// load replaces the books with the ring's snapshots of a generation, and hides
+// them until the reader has reached the newest.
+func (c *channel) load(generation, floor uint64) {
 	c.clear()
-	c.floor = floor
+	if !c.syncing {
+		c.shard.syncing++
+	}
+	c.floor, c.syncing, c.syncedAt = floor, true, 0
 	reader, snapshot := c.shard.reader, &c.shard.snapshot
-	for index := range reader.Extent(c.number) {
-		reader.Snapshot(c.number, index, c.books.Wants, snapshot)
-		if snapshot.Generation < max(generation, 1) {
+	for index := range min(reader.Extent(c.number), c.limit) {
+		reader.Snapshot(c.number, index, c.mayWant, snapshot)
+		switch {
+		case snapshot.Unfinished:
+			c.shard.interrupted = true
+		case snapshot.Generation < max(generation, 1):
 			continue
+		case snapshot.Generation > generation:
+			c.lost = feed.ReasonOverrun // a reset or reload further on has overwritten it
+			return
 		}
-		*c.slot(index) = instrument{goodTo: snapshot.GoodTo, missing: snapshot.Missing}
-		goodTo = max(goodTo, snapshot.GoodTo)
-		c.restore(index)
+		*c.slot(index) = instrument{goodTo: snapshot.GoodTo, missing: snapshot.Missing, midEvent: snapshot.MidEvent}
+		c.syncedAt = max(c.syncedAt, snapshot.GoodTo)
+		if c.restore(index); c.lost != feed.NoReason {
+			return
+		}
 		if c.books.Exists(index) {
-			c.bind(index)
+			c.admit(index)
 		}
 	}
-	return goodTo
 }
 
 // restore applies the snapshot that was just read, as the records it stands for.
@@ -45,25 +55,20 @@ func (c *channel) restore(index int) {
 		}
 	}
 	for part := range slices.Chunk(records, readAhead) {
-		c.books.Apply(part, false)
+		if c.books.Apply(part, false); c.books.Full {
+			c.lost = feed.ReasonCapacity
+			break
+		}
 	}
 	c.scratch = records
 }
 
-// syncAt hides the books until the reader has reached a Seq.
-func (c *channel) syncAt(seq uint64) {
-	if !c.syncing {
-		c.shard.syncing++
-	}
-	c.syncing, c.syncedAt = true, seq
-	c.finishSync()
-}
-
+// finishSync shows the books that load hid, if their time has come.
 func (c *channel) finishSync() {
-	if c.syncing && c.shard.seq >= c.syncedAt {
+	if c.syncing && !c.awaitsState && c.shard.seq >= c.syncedAt {
 		c.syncing = false
 		c.shard.syncing--
 		c.announce(feed.Record{Kind: feed.KindReload})
-		c.announce(c.shown().Record(0))
+		c.announceCondition()
 	}
 }

@@ -1,6 +1,9 @@
 package client
 
 import (
+	"runtime"
+	"time"
+
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/ring"
@@ -26,26 +29,27 @@ type shard struct {
 	// syncing counts the channels whose snapshots are ahead of seq.
 	syncing  int
 	snapshot ring.Snapshot
+
+	rewoundTo   uint64 // where the last rebuild began
+	lapped      bool   // it was overrun before it had caught up
+	interrupted bool   // the writer stood still in the middle of something that it needed
 }
 
-func (s *shard) open(restarted bool) error {
+func (s *shard) open() error {
 	if s.client.spin {
 		s.reader.Warm()
 	}
 	for number, described := range s.reader.Channels() {
-		symbols := s.client.selection.symbolsOn(described.Name)
-		books, err := book.New(book.Options{Instruments: described.Instruments, Symbols: symbols})
+		books, err := book.New(book.Options{Instruments: described.Instruments, MaxBytes: s.client.maxBookBytes})
 		if err != nil {
 			return err
 		}
 		s.channels = append(s.channels, &channel{
 			shard: s, number: number, name: described.Name, books: books, limit: described.Instruments,
+			filter: s.client.selection.symbolsOn(described.Name),
 		})
 	}
-	if restarted {
-		s.announceHole(feed.ReasonWriterGone)
-	}
-	s.rebuild()
+	s.writer = s.writerCondition()
 	return nil
 }
 
@@ -57,36 +61,62 @@ func (s *shard) close() {
 	s.reader.Close()
 }
 
-// rebuild starts afresh from the snapshots, and catches up with the ring as it
-// then stands. If it is overrun meanwhile, the next advance finds that out.
-func (s *shard) rebuild() {
+// rebuild starts afresh from the snapshots, catches up with the ring as it then
+// stands, and announces a hole if given a reason. If it is overrun meanwhile,
+// the books are left syncing.
+func (s *shard) rebuild(hole feed.Reason) {
 	s.seq, s.unread = s.reader.Rewind(), nil
+	s.rewoundTo, s.lapped, s.interrupted = s.seq, false, false
 	for _, c := range s.channels {
 		standing := s.reader.Standing(c.number)
-		c.condition, c.standingTo = standing.State.Condition(), standing.GoodTo
+		c.condition, c.standingTo, c.awaitsState = standing.State.Condition(), standing.GoodTo, false
 		c.load(standing.Generation, standing.Floor)
 		c.books.Phase = feed.Phase(standing.Phase)
+		s.interrupted = s.interrupted || standing.Generation == 0
 	}
-	s.quietTo = s.reader.Tail()
-	for _, c := range s.channels {
-		c.syncAt(s.quietTo)
+	for s.quietTo = s.reader.Tail(); s.seq < s.quietTo && !s.lapped; {
+		took, _ := s.take()
+		s.lapped = !took
 	}
-	for s.seq < s.quietTo {
-		if took, _ := s.take(); !took {
-			return
+	if hole != feed.NoReason {
+		for _, c := range s.channels {
+			c.announceHole(hole)
+			if s.lapped {
+				c.announceCondition()
+			}
+		}
+	}
+	if !s.lapped {
+		s.finishSync()
+	}
+}
+
+// insist repeats a first rebuild that was overrun, for a limited time.
+func (s *shard) insist() {
+	for start := time.Now(); s.lapped && s.reader.Alive() && time.Since(start) < ring.WriterTimeout; runtime.Gosched() {
+		if s.reader.Horizon() != s.rewoundTo {
+			s.rebuild(feed.NoReason)
 		}
 	}
 }
 
 // advance applies records until one makes an update.
 func (s *shard) advance() bool {
-	for len(s.client.ready) == 0 {
-		took, err := s.take()
-		if err != nil {
-			s.announceHole(feed.ReasonOverrun)
-			s.rebuild()
-		} else if !took {
+	if s.lapped {
+		// Until the snapshots have moved on, another try would fail in the same way.
+		if s.reader.Horizon() == s.rewoundTo {
 			return false
+		}
+		s.rebuild(feed.ReasonOverrun)
+	}
+	for len(s.client.ready) == 0 {
+		switch took, err := s.take(); {
+		case err != nil:
+			s.rebuild(feed.ReasonOverrun)
+		case !took:
+			return false
+		case s.syncing > 0:
+			s.finishSync()
 		}
 	}
 	return true
@@ -102,34 +132,37 @@ func (s *shard) take() (took bool, err error) {
 		s.unread = s.buffer[:n]
 	}
 	r := &s.unread[0]
+	if r.Seq != s.seq+1 {
+		return false, ring.ErrOverrun // by damage, but the cure is the same
+	}
 	s.unread = s.unread[1:]
 	s.seq++
 	if number := r.Instrument.Channel(); number < len(s.channels) {
 		s.channels[number].take(r)
 	}
-	if s.syncing > 0 {
-		for _, c := range s.channels {
-			c.finishSync()
-		}
-	}
 	return true, nil
 }
 
-func (s *shard) announceHole(reason feed.Reason) {
+func (s *shard) finishSync() {
 	for _, c := range s.channels {
-		c.announce(feed.Record{Kind: feed.KindHole, Aux: uint64(reason)})
+		c.finishSync()
 	}
 }
 
-func (s *shard) setWriterAlive(alive bool, nowNs int64) {
-	if alive == (s.writer.State == feed.Live) {
-		return
+func (s *shard) writerCondition() feed.Condition {
+	if s.reader.Alive() {
+		return feed.Condition{}
 	}
-	s.writer = feed.Condition{}
-	if !alive {
-		s.writer = feed.Condition{State: feed.Stale, Reason: feed.ReasonWriterGone, SinceNs: nowNs}
+	return feed.Condition{State: feed.Stale, Reason: feed.ReasonWriterGone, SinceNs: s.reader.Heartbeat().UnixNano()}
+}
+
+// checkWriter announces that the writer has gone or come back, if it has.
+func (s *shard) checkWriter() (alive bool) {
+	if writer := s.writerCondition(); writer.State != s.writer.State {
+		s.writer = writer
+		for _, c := range s.channels {
+			c.announceCondition()
+		}
 	}
-	for _, c := range s.channels {
-		c.announce(c.shown().Record(0))
-	}
+	return s.writer.State == feed.Live
 }

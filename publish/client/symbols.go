@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/twinfeed/twinfeed/feed"
 )
 
 // ErrUnknownSymbol means that the feed has not named a symbol, or not yet.
@@ -16,7 +18,7 @@ type selection []bookKey
 
 func keyOf(name string) bookKey {
 	symbol, channel, _ := strings.Cut(name, "@")
-	return bookKey{symbol, channel}
+	return bookKey{symbol: symbol, channel: channel}
 }
 
 func selectionOf(names []string) (s selection) {
@@ -27,36 +29,63 @@ func selectionOf(names []string) (s selection) {
 }
 
 // symbolsOn returns a channel's filter: nil for all, and empty for none.
-func (s selection) symbolsOn(channel string) []string {
+func (s selection) symbolsOn(channel string) map[feed.Symbol]bool {
 	if s == nil {
 		return nil
 	}
-	symbols := []string{}
+	symbols := map[feed.Symbol]bool{}
 	for _, key := range s {
 		if key.channel == "" || key.channel == channel {
-			symbols = append(symbols, key.symbol)
+			var symbol feed.Symbol
+			copy(symbol[:], key.symbol)
+			symbols[symbol] = true
 		}
 	}
 	return symbols
+}
+
+// mayWant reports whether an instrument's levels must be kept. Those of one
+// without a symbol must, since it may turn out to be a chosen one.
+func (c *channel) mayWant(symbol feed.Symbol) bool {
+	return c.filter == nil || symbol == feed.Symbol{} || c.filter[symbol]
+}
+
+// admit binds an instrument if the filter lets it through, and has it ignored
+// if the filter never will.
+func (c *channel) admit(index int) {
+	slot := &c.slots[index]
+	switch {
+	case c.filter == nil:
+		c.bind(index)
+	case !c.books.Named[index]:
+	case c.filter[c.books.Facts(index).Symbol.Symbol()]:
+		c.bind(index)
+		if slot.withheld {
+			c.announceHole(feed.ReasonJoinedLate)
+		}
+	default:
+		c.books.Drop(index)
+		*slot = instrument{ignored: true}
+	}
 }
 
 // bind gives an instrument its Book, which is the one that its symbol had before.
 func (c *channel) bind(index int) {
 	slot, named := c.slot(index), c.books.Named[index]
 	if slot.book != nil {
-		if slot.book.named == named {
+		if slot.book.key.unnamed != named {
 			return
 		}
 		delete(c.shard.client.books, slot.book.key)
 		slot.book.channel = nil
 	}
-	key := bookKey{c.books.Name(index), c.name}
+	key := bookKey{c.books.Name(index), c.name, !named}
 	b := c.shard.client.books[key]
 	if b == nil || b.channel != nil { // a venue may give one symbol two numbers
 		b = &Book{key: key}
 		c.shard.client.books[key] = b
 	}
-	b.named, b.channel, b.index, slot.book = named, c, index, b
+	b.channel, b.index, slot.book = c, index, b
 }
 
 // Book finds a book by SYMBOL or SYMBOL@channel. A bare symbol that several
@@ -68,7 +97,7 @@ func (c *Client) Book(name string) (*Book, error) {
 	for _, s := range c.shards {
 		for _, channel := range s.channels {
 			channels = append(channels, channel.name)
-			b := c.books[bookKey{want.symbol, channel.name}]
+			b := c.find(want.symbol, channel.name)
 			if b != nil && (want.channel == "" || want.channel == channel.name) {
 				found, choices = append(found, b), append(choices, want.symbol+"@"+channel.name)
 			}
@@ -83,6 +112,11 @@ func (c *Client) Book(name string) (*Book, error) {
 		return nil, fmt.Errorf("%q is on several channels; choose from %s", name, strings.Join(choices, ", "))
 	}
 	return found[0], nil
+}
+
+// find prefers a symbol to the number of an instrument that has none yet.
+func (c *Client) find(symbol, channel string) *Book {
+	return cmp.Or(c.books[bookKey{symbol, channel, false}], c.books[bookKey{symbol, channel, true}])
 }
 
 // Books returns the books that the feed has now, by symbol and channel.
@@ -107,7 +141,7 @@ func (c *Client) Books() (books []*Book) {
 func (c *Client) Name(b *Book) string {
 	for _, s := range c.shards {
 		for _, channel := range s.channels {
-			if channel.name != b.key.channel && c.books[bookKey{b.key.symbol, channel.name}] != nil {
+			if channel.name != b.key.channel && c.find(b.key.symbol, channel.name) != nil {
 				return b.key.symbol + "@" + b.key.channel
 			}
 		}
