@@ -9,6 +9,7 @@ const blockAlign = 64
 type Arena struct {
 	Bytes []byte
 	used  int
+	dirty int      // how much was used before a Reset
 	free  [256]int // by size class, the first free block's offset plus one
 }
 
@@ -50,15 +51,15 @@ func (a *Arena) Give(offset, size int) {
 
 func (a *Arena) link(offset int) *int { return &View[int](a.Bytes[offset:][:8])[0] }
 
-// Used returns how much of the range has ever been handed out.
+// Used returns how much of the range has been handed out since the last Reset.
 func (a *Arena) Used() int { return a.used }
 
 // Reset frees every block.
-func (a *Arena) Reset() { *a = Arena{Bytes: a.Bytes} }
+func (a *Arena) Reset() { *a = Arena{Bytes: a.Bytes, dirty: max(a.dirty, a.used)} }
 
 // Make returns n zeroed values. The caller must have made sure of the room.
 func Make[T any](a *Arena, n int) []T {
-	size, fresh := n*SizeOf[T](), a.used
+	size, fresh := n*SizeOf[T](), max(a.used, a.dirty)
 	offset, ok := a.Take(size)
 	if !ok {
 		panic("mem: arena used past its reserve")

@@ -61,8 +61,8 @@ func View[T any](bytes []byte) []T {
 
 // SizeOf returns the bytes that a T takes.
 func SizeOf[T any]() int {
-	var value T
-	return int(unsafe.Sizeof(value))
+	var value *T // a large T itself would be put on the heap
+	return int(unsafe.Sizeof(*value))
 }
 
 // Address returns where a value lies, for Prefetch.
