@@ -147,7 +147,9 @@ func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	if len(records) >= minPrefetch {
 		b.prefetchLevels(records)
 	}
-	b.applyLevels(records)
+	if b.applyLevels(records) {
+		records = compact(records)
+	}
 	b.Full = b.Full || b.arena.Used() > b.options.MaxBytes
 	return records
 }

@@ -68,9 +68,9 @@ func (b *Books) learn(index int, r *feed.Record) bool {
 	return true
 }
 
-// doubt marks an instrument as partial, the first time that it goes wrong.
+// doubt marks an instrument as partial, unless it is already that or worse.
 func (b *Books) doubt(instrument feed.Instrument) {
-	if state := &b.facts[instrument.Index()].State; state.Kind == 0 {
+	if state := &b.facts[instrument.Index()].State; feed.State(state.Code) == feed.Live {
 		*state = feed.Condition{State: feed.Partial, Reason: feed.ReasonInconsistent}.Record(instrument)
 		b.Doubted = append(b.Doubted, instrument)
 		b.extent = max(b.extent, instrument.Index()+1)

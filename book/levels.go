@@ -41,8 +41,9 @@ func (b *Books) prefetchLevels(records []feed.Record) {
 }
 
 // applyLevels adds the changes that applyOrders left to their levels, or sets
-// a level outright, and makes each record a KindLevel with the new totals.
-func (b *Books) applyLevels(records []feed.Record) {
+// a level outright, and makes each record a KindLevel with the new totals. It
+// zeroes the Kind of those without a price, and says if there were any.
+func (b *Books) applyLevels(records []feed.Record) (dropped bool) {
 	for i := range records {
 		r := &records[i]
 		if !changesLevel(r.Kind) {
@@ -54,15 +55,21 @@ func (b *Books) applyLevels(records []feed.Record) {
 		s.top = max(s.top, m)
 		if step := s.step(m); step < uint64(len(s.cells)) {
 			s.cells[step].apply(r)
-		} else {
+		} else if m != 0 {
 			b.applyOutlier(index, m, r)
+		} else {
+			b.Tally.Inconsistent++
+			b.doubt(r.Instrument)
+			r.Kind, dropped = 0, true
+			continue
 		}
 		r.Kind = feed.KindLevel
 		r.Flags &^= feed.FlagLinked | feed.FlagCrossed
-		if s.top >= ^b.sides[index^1].top && r.Flags&feed.FlagEnd != 0 {
+		if meet(s.top, b.sides[index^1].top) && r.Flags&feed.FlagEnd != 0 {
 			b.checkCross(r)
 		}
 	}
+	return dropped
 }
 
 func (t *totals) apply(r *feed.Record) {
@@ -80,7 +87,9 @@ func (b *Books) applyOutlier(index int, m merit, r *feed.Record) {
 		o.remove(i)
 	}
 	if s.misses++; int(s.misses) > max(len(s.cells), minCells/2) {
+		top := s.top
 		b.fit(index)
+		s.top = top // a tighter bound would hide the end of a cross from checkCross
 	}
 }
 
@@ -104,7 +113,7 @@ func (b *Books) checkCross(r *feed.Record) {
 }
 
 func (b *Books) isCrossed(bids int) bool {
-	return b.sides[bids].best(&b.outliers[bids]) >= ^b.sides[bids+1].best(&b.outliers[bids+1])
+	return meet(b.sides[bids].best(&b.outliers[bids]), b.sides[bids+1].best(&b.outliers[bids+1]))
 }
 
 // tallyPrint counts the first record if it is a trade or a break. A trade takes

@@ -90,7 +90,7 @@ func (b *Books) applyOrders(records []feed.Record) (dropped bool) {
 		var spilledAt int
 		if displaced(s, r.Aux) != 0 {
 			if o, spilled, spilledAt = b.displace(s, r.Aux); o == nil {
-				b.Full, r.Kind, dropped = true, 0, true
+				b.Full, r.Kind, lastSide, dropped = true, 0, noSide, true
 				b.doubt(r.Instrument)
 				continue
 			}
@@ -106,7 +106,7 @@ func (b *Books) applyOrders(records []feed.Record) (dropped bool) {
 		badAdd := one(o.size != 0) | one(amount == 0) | uint64(addSide>>1)
 		badRemoval := one(o.size == 0) | one(amount > o.size) | one(side>>1 != instrument)
 		if uint32(badAdd)&isAdd|uint32(badRemoval)&^isAdd != 0 {
-			if amount = b.inconsistent(r, o, addSide == noSide); amount == 0 {
+			if amount = b.inconsistent(r, o, lastSide&isLinked == noSide); amount == 0 {
 				r.Kind, lastSide, dropped = 0, noSide, true
 				if spilled != nil && o.size == 0 {
 					spilled.remove(spilledAt)

@@ -54,7 +54,8 @@ func (b *Books) Best(index int, which feed.Side) feed.Level {
 // Crossed reports whether the best bid is at or above the best ask.
 func (b *Books) Crossed(index int) bool { return b.isCrossed(2 * index) }
 
-// Walk visits a side's levels best first, until visit returns false.
+// Walk visits a side's levels best first, until visit returns false. Other reads
+// reorder the levels, so visit must not ask for that instrument's Best or Crossed.
 func (b *Books) Walk(index int, which feed.Side, visit func(feed.Level) bool) {
 	s, o := b.sideOf(index, which)
 	s.walk(o, func(m merit, t totals) bool { return visit(levelOf(which, m, t)) })

@@ -6,16 +6,22 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 )
 
-// merit orders the prices of either side so that higher is better. 0 is no price.
+// merit orders the prices of either side so that higher is better. 0 is NoPrice.
 type merit = uint64
 
 func meritOf(side feed.Side, price feed.Price) merit {
-	return uint64(price) ^ 1<<63 ^ -uint64(side&1)
+	isAsk := -uint64(side & 1)
+	return (uint64(price) ^ 1<<63 ^ isAsk) - isAsk
 }
 
 func priceOf(side feed.Side, m merit) feed.Price {
-	return feed.Price(m ^ 1<<63 ^ -uint64(side&1))
+	isAsk := -uint64(side & 1)
+	return feed.Price((m + isAsk) ^ 1<<63 ^ isAsk)
 }
+
+// meet reports whether a bid is at or above an ask, given in either order. The
+// merits of one price add up to 2^64, so this is whether the sum carries.
+func meet(a, b merit) bool { return a > ^b }
 
 type totals struct {
 	size   int64 // 0 if there is no level
