@@ -1,6 +1,7 @@
 package client
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,11 +36,15 @@ func TestBooksStayWholeWhileTheWriterRaces(t *testing.T) {
 			} else {
 				s.packet(move(index)...)
 			}
+			if i%300 == 0 || i%1100 == 0 {
+				runtime.Gosched() // for a host with one processor
+			}
 		}
 	})
 	for checked, reloads := 0, 0; checked < 50_000 || reloads < 200; {
 		u := c.Poll()
 		if u == nil {
+			runtime.Gosched()
 			continue
 		}
 		if u.Kind == feed.KindReload {
