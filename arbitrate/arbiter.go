@@ -125,10 +125,12 @@ func (a *Arbiter) Offer(frame *feed.Frame, at *Arrival) error {
 	a.track(frame, at)
 
 	var used uint64
+	isOld := at.NowNs-at.AtNs > int64(a.options.MaxAge)
 	if isNew {
+		a.lagging = isOld
 		used = a.take(frame, at.ReceivedNs, at.AtNs)
 	}
-	if a.lagging = at.NowNs-at.AtNs > int64(a.options.MaxAge); a.lagging || isLate {
+	if isOld || isLate {
 		counters.Late += frame.End - frame.First
 	} else {
 		counters.Duplicates += frame.End - frame.First - used

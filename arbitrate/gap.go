@@ -17,6 +17,7 @@ func (a *Arbiter) Tick(nowNs int64, drained bool) (work int) {
 		a.judgeLine(i, nowNs, drained)
 	}
 	if a.next == a.highest {
+		a.lagging = a.lagging && !drained
 		return 0
 	}
 	work = a.release()
@@ -108,10 +109,21 @@ func (a *Arbiter) Highest() uint64 { return a.highest }
 // Behind reports whether any number known to exist is not applied yet.
 func (a *Arbiter) Behind() bool { return a.next < a.highest }
 
+// Current reports whether the stream is applied as far as it can be, with no
+// hole that is past its deadline.
+func (a *Arbiter) Current(nowNs int64) bool {
+	if a.held || a.next == a.highest {
+		return !a.held
+	}
+	first, end := a.frontHole()
+	return first < end && first >= a.gap.End && nowNs-a.holeSinceNs(nowNs) < int64(a.options.Rules.GapDeadline)
+}
+
 // Buffered returns the bytes that wait.
 func (a *Arbiter) Buffered() int { return a.window.bytes }
 
-// Lagging reports whether the last packet had waited too long in our socket.
+// Lagging reports whether we are working through packets that waited too long
+// in our socket.
 func (a *Arbiter) Lagging() bool { return a.lagging }
 
 // Silent reports whether both lines have been without anything current for too

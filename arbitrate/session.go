@@ -20,6 +20,9 @@ type sessions struct {
 // Begun reports whether any session has been heard.
 func (a *Arbiter) Begun() bool { return a.sessions.begun }
 
+// JoinedLate reports whether the session was under way before we listened.
+func (a *Arbiter) JoinedLate() bool { return a.sessions.joinedLate }
+
 // Retired reports whether a session has been and gone.
 func (a *Arbiter) Retired(session feed.Session) bool {
 	s := &a.sessions

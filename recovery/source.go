@@ -31,6 +31,17 @@ type Source struct {
 	MaxHole uint64
 }
 
+// Defaults returns a source with the usual limits and no dialogue or link.
+func Defaults(service feed.Service, datagram bool) *Source {
+	switch {
+	case service == feed.Snapshot:
+		return &Source{Datagram: datagram, Timeout: 5 * time.Second, PerMinute: 12}
+	case datagram: // one packet for each round trip
+		return &Source{Datagram: true, Timeout: 250 * time.Millisecond, PerMinute: 6000, MaxHole: 50_000}
+	}
+	return &Source{Timeout: time.Second, PerMinute: 600, MaxHole: 1_000_000}
+}
+
 // conversation runs a source's dialogue over its link.
 type conversation struct {
 	Source

@@ -12,11 +12,13 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
+
+	"github.com/twinfeed/twinfeed/feed/outfile"
 )
 
 const snapLength = 65535
 
-// WriteCapture plays a venue to its end and writes both lines to a file, as [WriteFile]
+// WriteCapture plays a venue to its end and writes both lines to a file, as [outfile.Write]
 // does. The name's extension, .pcap or .pcapng, picks the format.
 func WriteCapture(ctx context.Context, venue *Venue, path string, lines Destinations) error {
 	lines, err := lines.resolve()
@@ -27,7 +29,7 @@ func WriteCapture(ctx context.Context, venue *Venue, path string, lines Destinat
 	if !known {
 		return fmt.Errorf("%w: capture %s must end in .pcap or .pcapng", ErrOptions, path)
 	}
-	return WriteFile(path, func(w io.Writer) error {
+	return outfile.Write(path, func(w io.Writer) error {
 		capture, err := open(w)
 		if err != nil {
 			return err

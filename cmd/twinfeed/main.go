@@ -18,11 +18,25 @@ const (
 )
 
 type commands struct {
-	Sim simCommand `cmd:"" help:"Simulate a venue, on the network or into a file."`
+	Demo   demoCommand   `cmd:"" help:"Show a simulated venue with faults, the handler and a reader at work."`
+	Run    runCommand    `cmd:"" help:"Handle a live feed."`
+	Replay replayCommand `cmd:"" help:"Put captures or a day file through the handler."`
+	Books  booksCommand  `cmd:"" help:"Print a ring's current books as CSV."`
+	Tail   tailCommand   `cmd:"" help:"Print a ring's records as JSON lines."`
+	Status statusCommand `cmd:"" help:"Print a ring's health and counters."`
+	Sim    simCommand    `cmd:"" help:"Simulate a venue, on the network or into a file."`
 }
 
 // usageError is a mistake in the command line that only shows once the command runs.
 type usageError struct{ error }
+
+// exitStatus is the outcome of a child that has spoken for itself.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
+
+// notify keeps standard output for results.
+func notify(text string) { fmt.Fprintln(os.Stderr, "twinfeed:", text) }
 
 func main() {
 	parser := kong.Must(&commands{}, kong.Name("twinfeed"),
@@ -40,7 +54,10 @@ func main() {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err := command.Run(); err != nil {
-		fmt.Fprintf(os.Stderr, "twinfeed: %v\n", err)
+		if status, relayed := errors.AsType[exitStatus](err); relayed {
+			os.Exit(int(status))
+		}
+		notify(err.Error())
 		if errors.As(err, &usageError{}) {
 			os.Exit(exitUsage)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/twinfeed/twinfeed/bench/sim"
 	"github.com/twinfeed/twinfeed/bench/sim/nasdaq"
+	"github.com/twinfeed/twinfeed/feed/outfile"
 )
 
 type simCommand struct {
@@ -172,11 +173,8 @@ func (c *simCommand) report(venue *nasdaq.Venue) error {
 	session, model := venue.Session(), venue.Model()
 	fmt.Fprintf(os.Stderr, "sim: session %s stopped at message %d with %d live orders\n",
 		session.Name, session.Next()-1, model.LiveOrders())
-	switch c.Books {
-	case "":
+	if c.Books == "" {
 		return nil
-	case "-":
-		return model.WriteBooks(os.Stdout)
 	}
-	return sim.WriteFile(c.Books, model.WriteBooks)
+	return outfile.Write(c.Books, model.WriteBooks)
 }

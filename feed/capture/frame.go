@@ -6,6 +6,7 @@ import "github.com/gopacket/gopacket/layers"
 type frame struct {
 	data    []byte
 	timeNs  int64
+	offset  int64 // of its record in the file
 	iface   int
 	link    layers.LinkType
 	snapped bool // the packet was longer on the wire than data is

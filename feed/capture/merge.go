@@ -81,6 +81,11 @@ func (r *Reader) Next() (*Datagram, error) {
 	return nil, io.EOF
 }
 
+// Blame reports a fault of the datagram that Next has just returned.
+func (r *Reader) Blame(cause error) *Damage {
+	return r.queue[0].file.DamageAt(r.queue[0].frame.offset, cause)
+}
+
 // Stats returns the counts so far. Incomplete is final only at the end.
 func (r *Reader) Stats() Stats { return r.stats }
 

@@ -43,6 +43,7 @@ func (p *pcapSource) next(out *frame) error {
 	default:
 		return p.file.DamageAt(p.offset, err)
 	}
+	out.offset = p.offset
 	p.offset += int64(pcapRecordHeaderSize + len(data))
 	out.data, out.timeNs, out.snapped = data, info.Timestamp.UnixNano(), len(data) < info.Length
 	out.link = p.records.LinkType()

@@ -43,6 +43,7 @@ func (p *pcapngSource) next(out *frame) error {
 			return p.file.DamageAt(offset, err)
 		}
 		if isPacket {
+			out.offset = offset
 			return nil
 		}
 	}

@@ -6,9 +6,10 @@ import (
 	"io"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/feed/outfile"
 )
 
-// WriteDayFile writes a run's messages as a BinaryFILE, from the first, as [sim.WriteFile]
+// WriteDayFile writes a run's messages as a BinaryFILE, from the first, as [outfile.Write]
 // does. A day file has no packets, so nothing is missing from it whatever the line faults.
 // It returns the finished venue.
 func WriteDayFile(ctx context.Context, options sim.Options, path string) (*Venue, error) {
@@ -22,7 +23,7 @@ func WriteDayFile(ctx context.Context, options sim.Options, path string) (*Venue
 	}
 	// Every batch must bring a packet, as the cue to copy it before the history moves on.
 	venue.StopLosing()
-	return venue, sim.WriteFile(path, func(w io.Writer) error {
+	return venue, outfile.Write(path, func(w io.Writer) error {
 		var records wire
 		session, next := venue.Session(), uint64(1)
 		return venue.Play(ctx, func(int64, int, []byte) error {

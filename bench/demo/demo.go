@@ -1,0 +1,98 @@
+// Package demo runs the simulator and the handler as processes of their own, and
+// reads the ring as a strategy would.
+package demo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/twinfeed/twinfeed/publish/client"
+	"github.com/twinfeed/twinfeed/publish/export"
+)
+
+// settleTimeout covers a last recovery from servers that go on failing.
+const settleTimeout = time.Minute
+
+// Options describe a demonstration.
+type Options struct {
+	For       time.Duration // endless if zero
+	Seed      uint64
+	Multicast bool // only inside a network namespace of our own
+	Out       io.Writer
+}
+
+// Run shows the feed until the context ends or, with For, until the books have
+// been compared with the simulator's.
+func Run(ctx context.Context, options Options) error {
+	folder, err := os.MkdirTemp("/dev/shm", "twinfeed-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	ctx, fail := context.WithCancelCause(ctx)
+	stage := &stage{ctx: ctx, fail: fail, folder: folder}
+	defer stage.wait()
+	defer fail(nil)
+
+	err = run(ctx, stage, options)
+	if cause := context.Cause(ctx); errors.Is(cause, errEnded) {
+		return cause
+	} else if cause != nil && options.For == 0 {
+		return nil
+	}
+	return err
+}
+
+func run(ctx context.Context, stage *stage, options Options) error {
+	plan, err := newPlan(stage.folder, options)
+	if err != nil {
+		return err
+	}
+	if err := stage.start("run", "--config", plan.config); err != nil {
+		return err
+	}
+	reader, err := client.Await(ctx, plan.ring, client.Options{})
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	if err := stage.start(plan.simulator...); err != nil {
+		return err
+	}
+	fmt.Fprintf(options.Out, "Lines %s and %s, with loss, reordering and unreliable recovery servers.\n", plan.lines[0], plan.lines[1])
+	fmt.Fprintf(options.Out, "In another terminal, try: %s tail --ring %s\n\n", os.Args[0], plan.ring)
+
+	view := newView(options.Out, reader, plan.ring)
+	var want []byte
+	if err := view.showUntil(ctx, func() bool { want, _ = os.ReadFile(plan.books); return want != nil }); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
+	defer cancel()
+	if err := view.showUntil(ctx, view.ended); err != nil {
+		return fmt.Errorf("the handler did not reach the end of the session: %w", err)
+	}
+	return compare(options.Out, reader, want)
+}
+
+func compare(out io.Writer, reader *client.Client, want []byte) error {
+	books, err := export.BooksOf(reader, nil)
+	var got bytes.Buffer
+	if err := errors.Join(err, export.WriteBooks(&got, books)); err != nil {
+		return err
+	}
+	ours, theirs := bytes.Split(got.Bytes(), []byte("\n")), bytes.Split(want, []byte("\n"))
+	for i := range min(len(ours), len(theirs)) {
+		if !bytes.Equal(ours[i], theirs[i]) {
+			return fmt.Errorf("the books differ from the simulator's: we have %q where it has %q", ours[i], theirs[i])
+		}
+	}
+	const headerAndEnd = 2
+	fmt.Fprintf(out, "\nAll %d books (%d levels) equal the simulator's.\n", len(books), len(ours)-headerAndEnd)
+	return nil
+}

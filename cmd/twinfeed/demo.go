@@ -1,0 +1,38 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"github.com/twinfeed/twinfeed/bench/demo"
+	"github.com/twinfeed/twinfeed/bench/netns"
+)
+
+type demoCommand struct {
+	For  time.Duration `placeholder:"D" help:"Stop after this long, and compare every book with the simulator's (default until interrupted)."`
+	Seed uint64        `default:"1" help:"Decides the order flow and every fault."`
+}
+
+func (c *demoCommand) Run(ctx context.Context) error {
+	if c.For < 0 {
+		return usageError{errors.New("--for must be above zero")}
+	}
+	options := demo.Options{For: c.For, Seed: c.Seed, Out: os.Stdout, Multicast: netns.Inside()}
+	if options.Multicast {
+		if err := netns.Enter(); err != nil {
+			return err
+		}
+		return demo.Run(ctx, options)
+	}
+	status, err := netns.Reexec(ctx)
+	switch {
+	case errors.Is(err, netns.ErrForbidden):
+		notify(err.Error() + ", so the demo uses unicast on 127.0.0.1 in place of multicast")
+		return demo.Run(ctx, options)
+	case err == nil && status != 0:
+		return exitStatus(status)
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed/venues"
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/replay"
+	"github.com/twinfeed/twinfeed/publish/export"
+)
+
+type replayCommand struct {
+	Files []string `arg:"" name:"file" help:"Captures (pcap, pcapng) or one day file, maybe gzip or zstd; - is standard input."`
+
+	Protocol    string        `placeholder:"P" help:"Look only for this protocol."`
+	Config      string        `placeholder:"FILE" help:"Take channels, lines and limits from a configuration."`
+	Date        time.Time     `format:"2006-01-02" placeholder:"YYYY-MM-DD" help:"The trading day, if not that of the capture or the file's name."`
+	Symbols     []string      `placeholder:"SYMBOL" help:"Keep only these books."`
+	GapDeadline time.Duration `placeholder:"D" help:"How long a hole may wait for the other line."`
+
+	Books   string `group:"Results (- is standard output)" placeholder:"FILE" help:"The final books, as CSV."`
+	Trades  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every trade, as CSV."`
+	Quotes  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every change of a best bid or ask, as CSV."`
+	Summary string `group:"Results (- is standard output)" placeholder:"FILE" help:"The counters, as JSON."`
+
+	Ring  string  `group:"Publishing" placeholder:"NAME" help:"Publish to this ring."`
+	Speed float64 `group:"Publishing" placeholder:"X" help:"Play at X times the recorded pace (default as fast as possible)."`
+	Hold  bool    `group:"Publishing" help:"Keep the ring alive at the end, until interrupted."`
+}
+
+func (c *replayCommand) Validate() error {
+	switch {
+	case c.Hold && c.Ring == "":
+		return errors.New("--hold needs --ring")
+	case !(c.Speed >= 0) || c.GapDeadline < 0:
+		return errors.New("--speed and --gap-deadline must be above zero")
+	case c.Protocol != "":
+		if _, err := venues.Find(c.Protocol); err != nil {
+			return err
+		}
+	}
+	return errors.Join(config.CheckSymbols(c.Symbols),
+		checkOutputs(append([]string{c.Config}, c.Files...), []string{c.Trades, c.Quotes}, []string{c.Books, c.Summary}))
+}
+
+func (c *replayCommand) Run(ctx context.Context) (err error) {
+	options := replay.Options{
+		Files: c.Files, Protocol: c.Protocol, Date: c.Date, Symbols: c.Symbols, GapDeadline: c.GapDeadline,
+		Ring: c.Ring, Speed: c.Speed, Notify: notify,
+	}
+	if c.Config != "" {
+		if options.Config, err = config.Load(c.Config); err != nil {
+			return err
+		}
+	}
+	var files outputs
+	defer files.discard()
+	options.Trades, options.Quotes = files.create(c.Trades), files.create(c.Quotes)
+	books, summary := files.create(c.Books), files.create(c.Summary)
+	if files.err != nil {
+		return files.err
+	}
+	r, err := replay.Open(options)
+	if err != nil {
+		return err
+	}
+	defer r.Close()
+
+	started, endProgress := time.Now(), showProgress(r.Progress, files.useTerminal())
+	damage := r.Run(ctx)
+	endProgress()
+	if !r.HasResults() {
+		return damage
+	}
+	if err := writeResults(r, books, summary); err != nil {
+		return err
+	}
+	if err := files.commit(); err != nil {
+		return err
+	}
+	for _, channel := range r.Summary().Channels {
+		notify(fmt.Sprintf("%s: %d messages, %d trades, %d gaps, %d malformed, %d inconsistent in %v; books are %s", channel.Name,
+			channel.Messages, channel.Trades, channel.Gaps, channel.Malformed, channel.Inconsistent,
+			time.Since(started).Round(time.Millisecond), channel.Standing()))
+	}
+	if c.Hold {
+		notify("holding the ring until interrupted")
+		<-ctx.Done()
+	}
+	return damage
+}
+
+func writeResults(r *replay.Replay, books, summary io.Writer) (err error) {
+	if books != nil {
+		err = export.WriteBooks(books, r.Books())
+	}
+	if summary != nil && err == nil {
+		err = export.WriteJSON(summary, r.Summary())
+	}
+	return err
+}

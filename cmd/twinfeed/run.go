@@ -1,0 +1,31 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"os"
+
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/live"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+type runCommand struct {
+	Config string `required:"" placeholder:"FILE" help:"The TOML configuration."`
+}
+
+func (c *runCommand) Run(ctx context.Context) error {
+	configuration, err := config.Load(c.Config)
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	handler, err := live.Open(configuration, log)
+	if err != nil {
+		return err
+	}
+	defer handler.Close()
+	handler.TakeOverProcess()
+	log.Info("running", "ring", ring.PathOf(configuration.Ring), "channels", len(configuration.Channels))
+	return handler.Run(ctx)
+}

@@ -1,0 +1,130 @@
+// Package config reads the handler's TOML file. docs/configuration.md describes each key.
+package config
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"os"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/twinfeed/twinfeed/feed/venues"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+// maxFileBytes is room for every US symbol on each of a hundred channels.
+const maxFileBytes = 16 << 20
+
+// Config is a whole file. A key that is left out is zero, which means its default.
+type Config struct {
+	Ring            string    `toml:"ring"`
+	RingGroup       string    `toml:"ring_group"`
+	RingRecords     int       `toml:"ring_records"`
+	RingSnapshotMiB int       `toml:"ring_snapshot_mib"`
+	Channels        []Channel `toml:"channel"`
+}
+
+// Channel is one numbered stream of a venue.
+type Channel struct {
+	Name       string   `toml:"name"`
+	Protocol   string   `toml:"protocol"`
+	A          *Line    `toml:"a"`
+	B          *Line    `toml:"b"`
+	Retransmit *Service `toml:"retransmit"`
+	Snapshot   *Service `toml:"snapshot"`
+	Symbols    []string `toml:"symbols"`
+
+	CPU   *int `toml:"cpu"`
+	Shard *int `toml:"shard"`
+
+	GapDeadline     Duration `toml:"gap_deadline"`
+	SilenceDeadline Duration `toml:"silence_deadline"`
+	LateAfter       Duration `toml:"late_after"`
+	ReorderWindow   int      `toml:"reorder_window"`
+	BufferMiB       int      `toml:"buffer_mib"`
+	BookMiB         int      `toml:"book_mib"`
+	SocketBufferMiB int      `toml:"socket_buffer_mib"`
+}
+
+// Line is line A or B.
+type Line struct {
+	Group     netip.AddrPort `toml:"group"`
+	Interface string         `toml:"interface"`
+	Source    netip.Addr     `toml:"source"`
+}
+
+// Service is a recovery server.
+type Service struct {
+	Address     Address  `toml:"address"`
+	User        string   `toml:"user"`
+	PasswordEnv string   `toml:"password_env"`
+	Timeout     Duration `toml:"timeout"`
+	PerMinute   int      `toml:"per_minute"`
+	MaxGap      int      `toml:"max_gap"`
+}
+
+// Load reads and checks a file.
+func Load(path string) (*Config, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(text) > maxFileBytes {
+		return nil, fmt.Errorf("%s is over %d MiB, so it is no configuration", path, maxFileBytes>>20)
+	}
+	var c Config
+	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c); err != nil {
+		return nil, located(path, err)
+	}
+	if err := c.check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &c, nil
+}
+
+func located(path string, err error) error {
+	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := &strict.Errors[0]
+		line, _ := first.Position()
+		return fmt.Errorf("%s line %d: unknown key %q", path, line, first.Key()[len(first.Key())-1])
+	}
+	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := decode.Position()
+		return fmt.Errorf("%s line %d: %s", path, line, strings.TrimPrefix(decode.Error(), "toml: "))
+	}
+	return fmt.Errorf("%s: %w", path, err)
+}
+
+// Lines returns A and B, of which either may be nil.
+func (c *Channel) Lines() [2]*Line { return [2]*Line{c.A, c.B} }
+
+// Options returns what a shard needs for the channel, apart from its sockets.
+func (c *Channel) Options() (shard.ChannelOptions, error) {
+	venue, err := venues.Find(c.Protocol)
+	return shard.ChannelOptions{
+		Name: c.Name, Venue: venue, Symbols: c.Symbols,
+		GapDeadline: c.GapDeadline.Duration, SilenceDeadline: c.SilenceDeadline.Duration, LateAfter: c.LateAfter.Duration,
+		ReorderWindow: uint64(c.ReorderWindow), BufferBytes: c.BufferMiB << 20, BookBytes: c.BookMiB << 20,
+	}, err
+}
+
+// RingOptions returns the size of a shard's ring for some channels.
+func (c *Config) RingOptions(channels []shard.ChannelOptions) ring.Options {
+	options := ring.Options{Records: c.RingRecords, SnapshotBytes: c.RingSnapshotMiB << 20}
+	for i := range channels {
+		options.Channels = append(options.Channels, channels[i].Describe())
+	}
+	return options
+}

@@ -1,0 +1,31 @@
+package config
+
+import (
+	"fmt"
+	"net"
+	"strings"
+	"time"
+)
+
+// Duration is written with its unit, as "5ms".
+type Duration struct{ time.Duration }
+
+// UnmarshalText reads a duration from a microsecond to a day.
+func (d *Duration) UnmarshalText(text []byte) (err error) {
+	if d.Duration, err = time.ParseDuration(string(text)); err != nil || d.Duration < time.Microsecond || d.Duration > 24*time.Hour {
+		return fmt.Errorf(`%q is not a duration from "1us" to "24h"`, text)
+	}
+	return nil
+}
+
+// Address is written as tcp://HOST:PORT or udp://HOST:PORT.
+type Address struct{ Network, HostPort string }
+
+// UnmarshalText reads an address.
+func (a *Address) UnmarshalText(text []byte) error {
+	a.Network, a.HostPort, _ = strings.Cut(string(text), "://")
+	if _, port, err := net.SplitHostPort(a.HostPort); err != nil || port == "" || a.Network != "tcp" && a.Network != "udp" {
+		return fmt.Errorf("%q is neither tcp://HOST:PORT nor udp://HOST:PORT", text)
+	}
+	return nil
+}

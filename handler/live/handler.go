@@ -1,0 +1,149 @@
+// Package live runs shards on sockets: a thread for each, with goroutines beside
+// them for recovery connections and the log.
+package live
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+const ringCheckInterval = time.Second
+
+// Handler is every shard of one configuration.
+type Handler struct {
+	threads []*thread
+	folder  *ring.Folder
+	log     *slog.Logger
+	journal *journal
+}
+
+// Open joins every line and creates the ring. If any of that fails, nothing runs.
+func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
+	if c.Ring == "" {
+		return nil, errors.New(`the configuration names no ring, as in ring = "nasdaq"`)
+	}
+	h := &Handler{log: log, journal: newJournal(log)}
+	defer func() {
+		if err != nil {
+			h.Close()
+		}
+	}()
+	if err := h.openChannels(c.Channels); err != nil {
+		return nil, err
+	}
+	var rings []ring.Options
+	for _, t := range h.threads {
+		rings = append(rings, c.RingOptions(t.channels))
+	}
+	if h.folder, err = ring.Create(c.Ring, c.RingGroup, rings); err != nil {
+		return nil, err
+	}
+	for i, t := range h.threads {
+		if err := t.build(h.folder.Writers[i], h.journal.report); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
+}
+
+// placement says which channels share a thread.
+type placement struct {
+	pinned bool
+	number int
+}
+
+func placementOf(c *config.Channel) placement {
+	switch {
+	case c.CPU != nil:
+		return placement{true, *c.CPU}
+	case c.Shard != nil:
+		return placement{false, *c.Shard}
+	}
+	return placement{}
+}
+
+func (h *Handler) openChannels(channels []config.Channel) error {
+	placed := map[placement]*thread{}
+	for i := range channels {
+		c := &channels[i]
+		t := placed[placementOf(c)]
+		if t == nil {
+			sleeper, err := newSleeper()
+			if err != nil {
+				return err
+			}
+			t = &thread{cpu: c.CPU, sleeper: sleeper}
+			placed[placementOf(c)], h.threads = t, append(h.threads, t)
+		}
+		if len(t.channels) == ring.MaxChannels {
+			return fmt.Errorf("channel %s: a shard takes at most %d channels", c.Name, ring.MaxChannels)
+		}
+		if err := t.open(c, func(warning string) { h.log.Warn(warning, "channel", c.Name) }); err != nil {
+			return fmt.Errorf("channel %s: %w", c.Name, err)
+		}
+	}
+	return nil
+}
+
+// Run handles the feed until the context ends, which is no error, or a shard fails.
+func (h *Handler) Run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var stop atomic.Bool
+	var group sync.WaitGroup
+	errs := make([]error, len(h.threads))
+	for i, t := range h.threads {
+		for _, l := range t.links {
+			group.Go(func() { l.serve(ctx) })
+		}
+		group.Go(func() {
+			errs[i] = t.run(&stop)
+			cancel()
+		})
+	}
+	h.watch(ctx)
+	stop.Store(true)
+	for _, t := range h.threads {
+		t.sleeper.wake()
+	}
+	group.Wait()
+	return errors.Join(errs...)
+}
+
+// watch writes the log, and notices a ring that has been deleted.
+func (h *Handler) watch(ctx context.Context) {
+	ticker := time.NewTicker(ringCheckInterval)
+	defer ticker.Stop()
+	for warned := false; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case event := <-h.journal.events:
+			h.journal.write(&event)
+		case <-ticker.C:
+			h.journal.refill()
+			if err := h.folder.Check(); err != nil && !warned {
+				h.log.Error(err.Error())
+				warned = true
+			}
+		}
+	}
+}
+
+// Close leaves the groups and tells readers that the writer has gone.
+func (h *Handler) Close() {
+	for _, t := range h.threads {
+		t.close()
+	}
+	if h.folder != nil {
+		h.folder.Close()
+	}
+}

@@ -1,0 +1,58 @@
+package live
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// Garbage comes only from logs and recovery connections, a few kilobytes at a time.
+const garbageAllowance = 512 << 20
+
+// Pin binds the calling goroutine to a cpu for the rest of its life.
+func Pin(cpu int) error {
+	runtime.LockOSThread()
+	var set unix.CPUSet
+	set.Set(cpu)
+	if err := unix.SchedSetaffinity(0, &set); err != nil {
+		return fmt.Errorf("cpu = %d: this process cannot run there: %w", cpu, err)
+	}
+	return nil
+}
+
+// TakeOverProcess tunes the whole process for the handler, which must be all
+// that it runs: it puts off collections, and keeps other threads off the shards'
+// cpus. Call it before Run.
+func (h *Handler) TakeOverProcess() {
+	debug.SetGCPercent(-1)
+	runtime.GC()
+	var memory runtime.MemStats
+	runtime.ReadMemStats(&memory)
+	debug.SetMemoryLimit(int64(memory.Sys) + garbageAllowance)
+	// Set by hand, or it would follow the narrower affinity down.
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(h.threads)+2))
+
+	var others unix.CPUSet
+	if unix.SchedGetaffinity(0, &others) != nil {
+		return
+	}
+	for _, t := range h.threads {
+		if t.cpu != nil {
+			others.Clear(*t.cpu)
+		}
+	}
+	if others.Count() == 0 {
+		h.log.Warn("every cpu has a spinning shard, so recovery and logging will interrupt one")
+		return
+	}
+	tasks, _ := os.ReadDir("/proc/self/task")
+	for _, task := range tasks {
+		if id, err := strconv.Atoi(task.Name()); err == nil {
+			_ = unix.SchedSetaffinity(id, &others) // the thread may have ended
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/recovery"
+)
+
+// source prepares a recovery service, and opens no connection yet.
+func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Service) (*recovery.Source, error) {
+	if c == nil {
+		return nil, nil
+	}
+	password, isSet := os.LookupEnv(c.PasswordEnv)
+	if c.PasswordEnv != "" && !isSet {
+		return nil, fmt.Errorf("%v: password_env names %s, which is not set", service, c.PasswordEnv)
+	}
+	dialogue, err := venue.NewDialogue(service, c.Address.Network, feed.Login{User: c.User, Password: password})
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", service, err)
+	}
+	s := recovery.Defaults(service, c.Address.Network == "udp")
+	s.Timeout = cmp.Or(c.Timeout.Duration, s.Timeout)
+	s.PerMinute = cmp.Or(c.PerMinute, s.PerMinute)
+	s.MaxHole = cmp.Or(uint64(c.MaxGap), s.MaxHole)
+	l := newLink(c.Address.Network, c.Address.HostPort, s.Timeout, t.sleeper.wake)
+	s.Dialogue, s.Link = dialogue, l
+	t.links = append(t.links, l)
+	return s, nil
+}

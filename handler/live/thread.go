@@ -1,0 +1,148 @@
+package live
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/udp"
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+const (
+	// defaultSocketBytes holds about 14,000 full packets.
+	defaultSocketBytes = 32 << 20
+
+	idleSleep    = 50 * time.Millisecond
+	waitingSleep = 500 * time.Microsecond
+)
+
+// thread is a shard and all that it owns.
+type thread struct {
+	cpu      *int
+	channels []shard.ChannelOptions
+	sockets  [][2]*udp.Socket // by channel
+	links    []*link
+	sleeper  *sleeper
+
+	shard *shard.Shard
+	ring  *ring.Writer
+}
+
+// open joins a channel's lines and prepares its recovery.
+func (t *thread) open(c *config.Channel, warn func(string)) error {
+	options, err := c.Options()
+	if err != nil {
+		return err
+	}
+	options.Seed = rand.Uint64()
+	if options.Retransmission, err = t.source(options.Venue, feed.Retransmission, c.Retransmit); err != nil {
+		return err
+	}
+	if options.Snapshot, err = t.source(options.Venue, feed.Snapshot, c.Snapshot); err != nil {
+		return err
+	}
+	t.sockets = append(t.sockets, [2]*udp.Socket{})
+	for i, line := range c.Lines() {
+		if line == nil {
+			continue
+		}
+		wanted := udp.Options{Group: line.Group, Interface: line.Interface, Source: line.Source, BufferBytes: defaultSocketBytes}
+		if c.SocketBufferMiB != 0 {
+			wanted.BufferBytes = c.SocketBufferMiB << 20
+		}
+		socket, err := udp.Open(wanted)
+		if err != nil {
+			return fmt.Errorf("line %s: %w", feed.LineName(i), err)
+		}
+		t.sockets[len(t.channels)][i], options.Lines[i] = socket, socket
+		t.sleeper.watch(socket.FD())
+		for _, warning := range udp.Warnings(wanted) {
+			warn(fmt.Sprintf("line %s: %s", feed.LineName(i), warning))
+		}
+		if granted := socket.BufferBytes(); granted < wanted.BufferBytes {
+			warn(fmt.Sprintf("line %s: the kernel granted a buffer of %d KiB; for more, sysctl -w net.core.rmem_max=%d",
+				feed.LineName(i), granted>>10, wanted.BufferBytes))
+		}
+	}
+	t.channels = append(t.channels, options)
+	return nil
+}
+
+func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
+	t.ring, t.shard = writer, shard.New(shard.Options{Ring: writer, Report: report})
+	for i, options := range t.channels {
+		c, err := t.shard.Add(options)
+		if err != nil {
+			return err
+		}
+		c.Books().Warm()
+		for line, socket := range t.sockets[i] {
+			if socket != nil {
+				c.Counters.Lines[line].BufferBytes = uint64(socket.BufferBytes())
+			}
+		}
+		writer.Beat(time.Now().UnixNano())
+	}
+	return nil
+}
+
+// run steps the shard until stop is set. Its goroutine's thread ends with it.
+func (t *thread) run(stop *atomic.Bool) error {
+	runtime.LockOSThread()
+	if t.cpu != nil {
+		if err := Pin(*t.cpu); err != nil {
+			return err
+		}
+	}
+	clock := newClock()
+	counters, lastNs := t.ring.ShardCounters(), clock.steadyNs()
+	for !stop.Load() {
+		now, beat := clock.read()
+		if beat {
+			t.ring.Beat(now.UnixNs)
+		}
+		if stall := uint64(now.SteadyNs - lastNs); stall > counters.MaxStallNs {
+			counters.MaxStallNs = stall
+		}
+		lastNs = now.SteadyNs
+		work, err := t.shard.Step(now)
+		if err != nil {
+			return err
+		}
+		if work == 0 && t.cpu == nil {
+			lastNs = t.rest(clock)
+		}
+	}
+	return nil
+}
+
+// rest sleeps until there is something to do, and returns when it should have woken.
+func (t *thread) rest(clock *clock) (wokeNs int64) {
+	longest := idleSleep
+	if t.shard.Waiting() {
+		longest = waitingSleep
+	}
+	dueNs := clock.steadyNs() + int64(longest)
+	t.sleeper.sleep(longest)
+	return min(clock.steadyNs(), dueNs)
+}
+
+func (t *thread) close() {
+	if t.shard != nil {
+		t.shard.Close()
+	}
+	for _, pair := range t.sockets {
+		for _, socket := range pair {
+			if socket != nil {
+				_ = socket.Close()
+			}
+		}
+	}
+	_ = t.sleeper.bell.Close()
+}

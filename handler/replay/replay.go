@@ -1,0 +1,211 @@
+// Package replay drives a shard from captures or a day file. It never contacts a venue.
+package replay
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync/atomic"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/capture"
+	"github.com/twinfeed/twinfeed/feed/venues"
+	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/export"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+// ErrInterrupted means that the context ended before the files did.
+var ErrInterrupted = errors.New("interrupted")
+
+// Options describe a replay. Only Files is required.
+type Options struct {
+	Files    []string
+	Protocol string
+	Config   *config.Config
+
+	// These take precedence over the configuration.
+	Date        time.Time
+	Symbols     []string
+	GapDeadline time.Duration
+
+	Ring           string
+	Speed          float64 // as a multiple of the recorded pace; unpaced if zero
+	Trades, Quotes io.Writer
+
+	// Notify is told what was concluded or assumed.
+	Notify func(string)
+}
+
+// Replay is one run over some files.
+type Replay struct {
+	options Options
+	venues  []feed.Venue
+	files   []*capture.File
+	stats   *capture.Stats
+
+	shard    *shard.Shard
+	folder   *ring.Folder
+	endBeat  func()
+	tape     *export.Tape
+	pacer    pacer
+	notices  int
+	finished bool
+	stopped  atomic.Bool
+}
+
+// Open opens the files.
+func Open(options Options) (*Replay, error) {
+	r := &Replay{options: options, venues: venues.All(), pacer: pacer{speed: options.Speed}}
+	if options.Notify == nil {
+		r.options.Notify = func(string) {}
+	}
+	if options.Protocol != "" {
+		venue, err := venues.Find(options.Protocol)
+		if err != nil {
+			return nil, err
+		}
+		r.venues = []feed.Venue{venue}
+	}
+	for _, path := range options.Files {
+		file, err := capture.Open(path)
+		if err != nil {
+			r.Close()
+			return nil, err
+		}
+		r.files = append(r.files, file)
+	}
+	return r, nil
+}
+
+// Run plays the files to their end. If HasResults, then the error is damage,
+// and the results are those up to it.
+func (r *Replay) Run(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() {
+		r.stopped.Store(true)
+		r.closeFiles() // ends a read that waits on a pipe
+	})()
+	play := r.playCaptures
+	for _, file := range r.files {
+		if !file.HoldsPackets() {
+			if len(r.files) > 1 {
+				return fmt.Errorf("%s is neither pcap nor pcapng, and only those can be merged; replay a day file on its own", file.Name())
+			}
+			play = r.playDayFile
+		}
+	}
+	err := play(ctx)
+	if r.stopped.Load() {
+		return ErrInterrupted
+	}
+	if r.shard == nil {
+		return err
+	}
+	if r.tape != nil && r.tape.Err() != nil {
+		return r.tape.Err()
+	}
+	if _, damaged := errors.AsType[*capture.Damage](err); err != nil && !damaged {
+		return err
+	}
+	r.finished = true
+	return errors.Join(err, r.conclude(err != nil))
+}
+
+// halted reports whether there is no point in going on.
+func (r *Replay) halted() bool { return r.stopped.Load() || r.tape != nil && r.tape.Err() != nil }
+
+// start builds the shard, and the ring if there is to be one.
+func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
+	options := shard.Options{Report: r.report}
+	if r.options.Ring != "" {
+		c := cmp.Or(r.options.Config, &config.Config{})
+		if r.folder, err = ring.Create(r.options.Ring, c.RingGroup, []ring.Options{c.RingOptions(channels)}); err != nil {
+			return err
+		}
+		options.Ring = r.folder.Writers[0]
+		r.endBeat = beat(options.Ring)
+	}
+	if r.options.Trades != nil || r.options.Quotes != nil {
+		r.tape = export.NewTape(r.options.Trades, r.options.Quotes)
+		options.Tap = r.tape.Take
+	}
+	r.shard = shard.New(options)
+	for _, channel := range channels {
+		if err := r.add(channel); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Replay) add(channel shard.ChannelOptions) error {
+	if !r.options.Date.IsZero() {
+		channel.Date = r.options.Date
+	}
+	if r.options.Symbols != nil {
+		channel.Symbols = r.options.Symbols
+	}
+	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)
+	if r.tape != nil {
+		if err := r.tape.AddChannel(channel.Describe()); err != nil {
+			return err
+		}
+	}
+	_, err := r.shard.Add(channel)
+	return err
+}
+
+// beat keeps the ring alive while the replay reads, waits or holds.
+func beat(writer *ring.Writer) (end func()) {
+	ticker, done := time.NewTicker(ring.WriterTimeout/10), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case now := <-ticker.C:
+				writer.Beat(now.UnixNano())
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
+}
+
+// Progress returns the bytes read and the files' size, or -1 if one is a pipe.
+// Any goroutine may call it.
+func (r *Replay) Progress() (read, size int64) {
+	for _, file := range r.files {
+		fileRead, fileSize := file.Progress()
+		if read += fileRead; fileSize < 0 || size < 0 {
+			size = -1
+		} else {
+			size += fileSize
+		}
+	}
+	return read, size
+}
+
+func (r *Replay) closeFiles() {
+	for _, file := range r.files {
+		_ = file.Close()
+	}
+}
+
+// Close frees everything, and tells the ring's readers that its writer has gone.
+func (r *Replay) Close() {
+	r.closeFiles()
+	if r.shard != nil {
+		r.shard.Close()
+	}
+	if r.tape != nil {
+		r.tape.Close()
+	}
+	if r.folder != nil {
+		r.endBeat()
+		r.folder.Close()
+	}
+}

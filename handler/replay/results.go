@@ -1,0 +1,103 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/capture"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/export"
+)
+
+// maxNotices keeps a capture full of bad packets from filling the terminal.
+const maxNotices = 5
+
+func (r *Replay) notify(format string, args ...any) { r.options.Notify(fmt.Sprintf(format, args...)) }
+
+func (r *Replay) report(event shard.Event) {
+	if event.Kind == shard.Malformed && r.notices < maxNotices {
+		r.notices++
+		r.notify("channel %s, line %s: malformed packet dropped: %v", event.Channel, feed.LineName(event.Line), event.Err)
+	}
+}
+
+// conclude marks what damage has left in doubt, and says what went amiss.
+func (r *Replay) conclude(damaged bool) (err error) {
+	for _, c := range r.shard.Channels {
+		if c.Condition().Reason == feed.ReasonCapacity {
+			err = errors.Join(err, fmt.Errorf("channel %s: the books outgrew their limit and stopped there; raise book_mib with --config", c.Name))
+		} else if damaged {
+			c.Freeze(feed.ReasonDamagedInput)
+		}
+	}
+	if len(r.options.Symbols) > 0 {
+		kept := r.carriers()
+		for _, symbol := range r.options.Symbols {
+			if kept[symbol] == 0 {
+				r.notify("the feed never named %q", symbol)
+			}
+		}
+	}
+	return err
+}
+
+// HasResults reports whether Run got as far as the files allow.
+func (r *Replay) HasResults() bool { return r.finished }
+
+func (r *Replay) instruments() iter.Seq2[*shard.Channel, int] {
+	return func(yield func(*shard.Channel, int) bool) {
+		for _, c := range r.shard.Channels {
+			for index := range c.Books().Extent() {
+				if c.Books().Exists(index) && !yield(c, index) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// carriers counts the books that go by each name.
+func (r *Replay) carriers() map[string]int {
+	carriers := map[string]int{}
+	for c, index := range r.instruments() {
+		carriers[c.Books().Name(index)]++
+	}
+	return carriers
+}
+
+// Books returns the books as the files left them.
+func (r *Replay) Books() (books []export.Book) {
+	carriers := r.carriers()
+	for c, index := range r.instruments() {
+		b := export.Book{
+			Name:  c.Books().Name(index),
+			State: c.Condition().Worst(c.Books().Facts(index).State.Condition()).State,
+			Levels: func(side feed.Side) iter.Seq[feed.Level] {
+				return func(yield func(feed.Level) bool) { c.Books().Walk(index, side, yield) }
+			},
+		}
+		if carriers[b.Name] > 1 && len(r.shard.Channels) > 1 {
+			b.Name += "@" + c.Name
+		}
+		books = append(books, b)
+	}
+	return books
+}
+
+// Summary is the counters of a replay.
+type Summary struct {
+	export.Report
+	Capture *capture.Stats `json:"capture,omitempty"`
+}
+
+// Summary returns the counters as the files left them.
+func (r *Replay) Summary() *Summary {
+	s := &Summary{Capture: r.stats}
+	s.Channels = []export.ChannelReport{}
+	for _, c := range r.shard.Channels {
+		s.Add(c.Name, c.Protocol, c.Condition(), c.Counters)
+	}
+	return s
+}

@@ -1,0 +1,111 @@
+package shard
+
+import (
+	"time"
+
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// Decode is the arbiter's call to check a frame.
+func (c *Channel) Decode(frame *feed.Frame) error { return c.decodeFor(c.books, frame) }
+
+func (c *Channel) decodeFor(books *book.Books, frame *feed.Frame) error {
+	if !c.dated {
+		c.decoder.BeginSession(c.arrival.ReceivedNs)
+		c.dated = true
+	}
+	c.batch.Named = books.Named
+	return c.decoder.Decode(frame, &c.batch)
+}
+
+// Apply is the arbiter's call to use the frame that was decoded last.
+func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
+	if c.frozen != feed.NoReason {
+		c.Counters.Lost += frame.End - frame.First
+		return
+	}
+	if n := len(c.batch.Records); n > 0 {
+		c.venueNs = max(c.venueNs, c.batch.Records[n-1].VenueNs)
+	}
+	records := c.books.Apply(c.batch.Records, c.batch.Plain)
+
+	// Whatever lowers trust goes out before the records that it concerns.
+	if len(c.books.Doubted) > 0 {
+		c.publishDoubts()
+	}
+	if c.stream.Lagging() != c.condition.Lagging {
+		c.show(c.condition.State, c.condition.Reason)
+	}
+	c.publish(records, receivedNs)
+
+	if c.venueNs >= c.timeDueNs {
+		c.timeDueNs = (c.venueNs/int64(time.Second) + 1) * int64(time.Second)
+		c.notes[0] = c.note(feed.KindTime)
+		c.publish(c.notes[:1], receivedNs)
+	}
+	if c.books.Full {
+		c.Freeze(feed.ReasonCapacity)
+	}
+	if c.out.Ring != nil {
+		c.out.Ring.Keep()
+	}
+	c.count(frame)
+}
+
+func (c *Channel) publishDoubts() {
+	if c.repair.HasSnapshots() && !c.books.Full {
+		c.stream.Hold()
+		c.beginRepair(feed.ReasonInconsistent)
+	}
+	for _, instrument := range c.books.Doubted {
+		state := &c.books.Facts(instrument.Index()).State
+		state.ReceivedNs = c.now.UnixNs
+		c.notes[0] = *state
+		c.publish(c.notes[:1], state.ReceivedNs)
+	}
+}
+
+func (c *Channel) count(frame *feed.Frame) {
+	counters, tally := c.Counters, &c.books.Tally
+	counters.Messages += frame.End - frame.First
+	counters.Unknown += uint64(c.batch.Unknown)
+	counters.Extended += uint64(c.batch.Extended)
+	counters.Trades += tally.Trades
+	counters.Volume += tally.Volume
+	counters.Breaks += tally.Breaks
+	counters.Inconsistent += tally.Inconsistent
+	counters.Crossed += tally.Crossed
+	counters.CrossedOpen += tally.CrossedOpen
+	*tally = book.Tally{}
+	c.gauge()
+}
+
+func (c *Channel) gauge() {
+	c.Counters.Next, c.Counters.Orders = c.stream.Next(), uint64(c.books.Orders)
+	c.Counters.BookBytes = uint64(c.books.Bytes())
+}
+
+// note returns a record of our own about the whole channel.
+func (c *Channel) note(kind feed.Kind) feed.Record {
+	return feed.Record{
+		Kind: kind, Flags: feed.FlagEnd, Side: feed.NoSide, Instrument: c.whole,
+		VenueSeq: c.stream.Next() - 1, VenueNs: c.venueNs, Price: feed.NoPrice,
+	}
+}
+
+func (c *Channel) holeNote(hole feed.Hole, reason feed.Reason) feed.Record {
+	r := c.note(feed.KindHole)
+	r.VenueSeq, r.Size, r.Aux = hole.First, int64(hole.End-hole.First), uint64(reason)
+	c.Counters.Lost += hole.End - hole.First
+	return r
+}
+
+func (c *Channel) publish(records []feed.Record, receivedNs int64) {
+	if c.out.Ring != nil {
+		c.out.Ring.Publish(records, receivedNs)
+	}
+	if c.out.Tap != nil {
+		c.out.Tap(records, receivedNs)
+	}
+}

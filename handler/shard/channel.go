@@ -1,0 +1,164 @@
+package shard
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/twinfeed/twinfeed/arbitrate"
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+	"github.com/twinfeed/twinfeed/recovery"
+)
+
+// ChannelOptions describe a channel. A zero limit or deadline takes its default.
+type ChannelOptions struct {
+	Name    string
+	Venue   feed.Venue
+	Date    time.Time // of the trading day; from the receive time if zero
+	Symbols []string  // the only books to keep; all if nil
+
+	Lines                    [2]feed.Input // for Step to poll; either may be nil
+	Retransmission, Snapshot *recovery.Source
+	Seed                     uint64
+
+	GapDeadline, SilenceDeadline, LateAfter time.Duration
+	ReorderWindow                           uint64
+	BufferBytes, BookBytes                  int
+}
+
+// Describe returns the channel as its ring must be made for it.
+func (o *ChannelOptions) Describe() ring.Channel {
+	return ring.Channel{Name: o.Name, Protocol: o.Venue.Name(), Instruments: o.Venue.Rules().Instruments}
+}
+
+// Channel is one numbered stream and its books.
+type Channel struct {
+	Name     string
+	Protocol string
+	Counters *feed.Counters
+
+	whole   feed.Instrument
+	lines   [2]feed.Input
+	decoder feed.Decoder
+	stream  *arbitrate.Arbiter
+	repair  *recovery.Recovery
+	out     *Options
+
+	gapDeadline time.Duration
+
+	books     *book.Books
+	spare     *book.Books // for the next snapshot or session
+	spareUsed bool
+
+	now         Clock
+	frame       feed.Frame
+	arrival     arbitrate.Arrival
+	batch       feed.Batch
+	notes       [4]feed.Record // for records of our own
+	dated       bool
+	venueNs     int64
+	timeDueNs   int64
+	malformedNs int64
+
+	trust
+	splice splice
+}
+
+func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
+	c := &Channel{
+		Name: o.Name, Protocol: o.Venue.Name(), Counters: &feed.Counters{},
+		whole: feed.InstrumentOf(number, feed.WholeChannel), lines: o.Lines, decoder: o.Venue.NewDecoder(o.Date), out: out,
+		batch: feed.Batch{Records: make([]feed.Record, 0, feed.MaxBatch), Channel: number},
+	}
+	c.unbased = feed.ReasonStarting
+	c.condition = feed.Condition{State: feed.Syncing, Reason: c.unbased}
+	if out.Ring != nil {
+		c.Counters = out.Ring.Counters(number)
+	}
+	rules := o.Venue.Rules()
+	rules.GapDeadline = cmp.Or(o.GapDeadline, rules.GapDeadline)
+	rules.SilenceDeadline = cmp.Or(o.SilenceDeadline, rules.SilenceDeadline)
+	c.gapDeadline = rules.GapDeadline
+
+	var errs [3]error
+	bookOptions := book.Options{Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes}
+	c.books, errs[0] = book.New(bookOptions)
+	c.spare, errs[1] = book.New(bookOptions)
+	c.stream, errs[2] = arbitrate.New(arbitrate.Options{
+		Rules:       rules,
+		Window:      cmp.Or(o.ReorderWindow, arbitrate.DefaultWindow),
+		BufferBytes: cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes),
+		MaxAge:      cmp.Or(o.LateAfter, arbitrate.DefaultMaxAge),
+	}, c.decoder, c, c.Counters)
+	if err := cmp.Or(errs[:]...); err != nil {
+		c.close()
+		return nil, fmt.Errorf("channel %s: %w", o.Name, err)
+	}
+	c.repair = recovery.New(recovery.Options{
+		Rules: rules, Retransmission: o.Retransmission, Snapshot: o.Snapshot, Seed: o.Seed,
+	}, c.stream, c, c.Counters)
+	c.follow()
+	return c, nil
+}
+
+func (c *Channel) close() {
+	if c.repair != nil {
+		c.repair.Abandon(c.now.SteadyNs)
+	}
+	if c.stream != nil {
+		c.stream.Close()
+	}
+	for _, books := range []*book.Books{c.books, c.spare} {
+		if books != nil {
+			books.Close()
+		}
+	}
+}
+
+// Books returns the current books. A snapshot or a new session replaces them.
+func (c *Channel) Books() *book.Books { return c.books }
+
+// VenueNs returns the highest venue time so far.
+func (c *Channel) VenueNs() int64 { return c.venueNs }
+
+// Waiting reports whether the channel needs Tick even if no packet comes.
+func (c *Channel) Waiting() bool { return c.stream.Behind() || c.stream.Held() }
+
+// Tick does what has become due, and returns how much. drained says that both
+// lines were read to their end after now.
+func (c *Channel) Tick(now Clock, drained bool) (work int) {
+	c.now = now
+	if c.splice.writing {
+		c.continueSplice()
+		return 1
+	}
+	work = c.stream.Tick(now.SteadyNs, drained)
+	if c.Waiting() || c.repair.Active() {
+		work += c.mend()
+	}
+	if !c.splice.writing {
+		c.judge(drained)
+	}
+	return work
+}
+
+// mend has the open gap repaired or, if nothing can repair it, passed.
+func (c *Channel) mend() (work int) {
+	hole, open := c.stream.Gap()
+	c.holeAhead = open && (c.frozen != feed.NoReason || !c.repair.CanRepair(hole))
+	switch {
+	case !c.holeAhead:
+		if open && c.repairing == feed.NoReason {
+			c.beginRepair(feed.ReasonGap)
+		}
+		if c.frozen == feed.NoReason {
+			return c.repair.Step(c.now.SteadyNs, c.now.UnixNs)
+		}
+	case hole.End < c.stream.Highest(): // until something follows, waiting costs nothing
+		c.pass(hole)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,61 @@
+package shard
+
+import (
+	"log/slog"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// Event is something for the log. Kind says which other fields are set.
+type Event struct {
+	Kind    EventKind
+	Channel string
+
+	Condition feed.Condition
+	Hole      feed.Hole
+	Service   feed.Service
+	Line      int
+	Count     uint64
+	Err       error
+}
+
+// EventKind is what happened.
+type EventKind uint8
+
+// The events.
+const (
+	StateChanged   EventKind = iota // Condition, and Hole if a gap is open
+	Spliced                         // Hole is what the snapshot stands in for
+	RecoveryFailed                  // Service, Err
+	Malformed                       // Line, Err; at most one a second
+	SocketDropped                   // Line, Count
+)
+
+func (c *Channel) report(event Event) {
+	event.Channel = c.Name
+	c.out.Report(event)
+}
+
+// Log writes the event. It allocates, so it is not for a live shard's thread.
+func (e *Event) Log(log *slog.Logger) {
+	log = log.With("channel", e.Channel)
+	if e.Hole.First < e.Hole.End {
+		log = log.With("first", e.Hole.First, "count", e.Hole.End-e.Hole.First)
+	}
+	switch e.Kind {
+	case StateChanged:
+		if e.Condition.State == feed.Live && !e.Condition.Lagging {
+			log.Info("books are live")
+		} else {
+			log.Warn("books are "+e.Condition.State.String(), "reason", e.Condition.Reason.String(), "lagging", e.Condition.Lagging)
+		}
+	case Spliced:
+		log.Info("snapshot spliced")
+	case RecoveryFailed:
+		log.Warn(e.Service.String()+" failed", "cause", e.Err)
+	case Malformed:
+		log.Warn("malformed packet dropped", "line", feed.LineName(e.Line), "cause", e.Err)
+	case SocketDropped:
+		log.Warn("our socket's buffer overflowed", "line", feed.LineName(e.Line), "packets", e.Count)
+	}
+}

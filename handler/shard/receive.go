@@ -1,0 +1,61 @@
+package shard
+
+import (
+	"time"
+
+	"github.com/twinfeed/twinfeed/arbitrate"
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// poll takes one batch from each line.
+func (c *Channel) poll(now Clock) (count int, drained bool, err error) {
+	drained = true
+	for line, input := range c.lines {
+		if input == nil {
+			continue
+		}
+		packets, more, err := input.Receive()
+		if err != nil {
+			return count, false, err
+		}
+		for i := range packets {
+			c.Offer(line, &packets[i], now)
+		}
+		count, drained = count+len(packets), drained && !more
+	}
+	return count, drained, nil
+}
+
+// Offer takes a datagram of line A (0) or B (1). Tick should follow soon.
+func (c *Channel) Offer(line int, packet *feed.Packet, now Clock) {
+	c.now = now
+	c.arrival = arbitrate.Arrival{
+		Line: line, Cut: packet.Cut, ReceivedNs: packet.ReceivedNs,
+		AtNs: now.SteadyNs - max(now.UnixNs-packet.ReceivedNs, 0), NowNs: now.SteadyNs,
+	}
+	err := c.decoder.Frame(packet.Data, &c.frame)
+	if err == nil {
+		err = c.stream.Offer(&c.frame, &c.arrival)
+	}
+	c.Counters.Lines[line].Packets++
+	if err == nil {
+		return
+	}
+	c.Counters.Lines[line].Malformed++
+	if c.malformedNs == 0 || now.SteadyNs-c.malformedNs >= int64(time.Second) {
+		c.malformedNs = now.SteadyNs
+		c.report(Event{Kind: Malformed, Line: line, Err: err})
+	}
+}
+
+func (c *Channel) countDrops() {
+	for line, input := range c.lines {
+		if input == nil {
+			continue
+		}
+		if counted, drops := &c.Counters.Lines[line].SocketDrops, input.Drops(); drops > *counted {
+			c.report(Event{Kind: SocketDropped, Line: line, Count: drops - *counted})
+			*counted = drops
+		}
+	}
+}

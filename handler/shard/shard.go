@@ -1,0 +1,110 @@
+// Package shard joins arbitration, recovery, books and the ring into the step
+// that live running, replay and simulation all drive.
+//
+// It opens nothing, starts no goroutine, reads no clock and, once built, takes
+// nothing from the heap.
+package shard
+
+import (
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+// Asking the kernel for drop counts costs a system call for each line.
+const dropsInterval = 100 * time.Millisecond
+
+// Clock is one moment on two clocks.
+type Clock struct {
+	SteadyNs int64 // for deadlines; above zero, and never set back
+	UnixNs   int64 // for records
+}
+
+// Options say where a shard's results go. Each may be nil.
+type Options struct {
+	Ring *ring.Writer
+	// Tap sees what the ring is given, but without Seq and ReceivedNs.
+	Tap func(records []feed.Record, receivedNs int64)
+	// Report is told what an operator should know. It must not block.
+	Report func(Event)
+}
+
+// Shard is the channels of one thread.
+type Shard struct {
+	Channels []*Channel
+
+	options Options
+	dropsNs int64
+}
+
+// New returns a shard with no channels.
+func New(options Options) *Shard {
+	if options.Report == nil {
+		options.Report = func(Event) {}
+	}
+	return &Shard{options: options}
+}
+
+// Add appends a channel, which must be the next one that the ring describes.
+func (s *Shard) Add(options ChannelOptions) (*Channel, error) {
+	c, err := newChannel(options, len(s.Channels), &s.options)
+	if err == nil {
+		s.Channels = append(s.Channels, c)
+	}
+	return c, err
+}
+
+// Close frees the channels' memory.
+func (s *Shard) Close() {
+	for _, c := range s.Channels {
+		c.close()
+	}
+	s.Channels = nil
+}
+
+// Step polls every line once, does what has become due, and returns how much it
+// did. It fails only if an input does.
+func (s *Shard) Step(now Clock) (work int, err error) {
+	for _, c := range s.Channels {
+		packets, drained, err := c.poll(now)
+		if err != nil {
+			return work, err
+		}
+		work += packets + c.Tick(now, drained)
+	}
+	if work == 0 {
+		work = s.tidy()
+	}
+	if now.SteadyNs-s.dropsNs >= int64(dropsInterval) {
+		s.dropsNs = now.SteadyNs
+		for _, c := range s.Channels {
+			c.countDrops()
+		}
+	}
+	return work, nil
+}
+
+// tidy does one small piece of the work that can wait for an idle moment.
+func (s *Shard) tidy() (work int) {
+	if s.options.Ring != nil && s.options.Ring.KeepWhileIdle() {
+		return 1
+	}
+	for _, c := range s.Channels {
+		if c.spareUsed && !c.repair.Active() && !c.Waiting() {
+			c.PrepareSnapshot()
+			return 1
+		}
+	}
+	return 0
+}
+
+// Waiting reports whether a deadline of a few milliseconds is running.
+func (s *Shard) Waiting() bool {
+	for _, c := range s.Channels {
+		if c.Waiting() {
+			return true
+		}
+	}
+	return false
+}

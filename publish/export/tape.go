@@ -1,0 +1,173 @@
+package export
+
+import (
+	"io"
+	"strconv"
+
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+// Tape writes the trades CSV and the quotes CSV from a shard's records.
+type Tape struct {
+	trades, quotes io.Writer
+	channels       []*tapeChannel
+	carriers       map[string]*tapeChannel // by symbol; nil if there are several
+	row            row
+	err            error
+}
+
+type tapeChannel struct {
+	name        string
+	condition   feed.Condition
+	instruments []tapeInstrument
+	books       *book.Books // if quotes are wanted
+}
+
+type tapeInstrument struct {
+	symbol, cell string
+	condition    feed.Condition
+	open         []feed.Record // level changes of an event that has not ended
+	quoted       quote
+}
+
+type quote struct {
+	bid, ask feed.Level
+	state    feed.State
+}
+
+// NewTape writes the headers. Either writer may be nil.
+func NewTape(trades, quotes io.Writer) *Tape {
+	t := &Tape{trades: trades, quotes: quotes, carriers: map[string]*tapeChannel{}}
+	t.write(trades, row("symbol,time,price,size,id,side,kind,state,venue_seq,received\n"))
+	t.write(quotes, row("symbol,time,bid,bid_size,ask,ask_size,state,venue_seq,received\n"))
+	return t
+}
+
+// AddChannel must be called for each channel of the shard, in order.
+func (t *Tape) AddChannel(described ring.Channel) (err error) {
+	c := &tapeChannel{name: described.Name}
+	if t.quotes != nil {
+		c.books, err = book.New(book.Options{Instruments: described.Instruments})
+	}
+	if err == nil {
+		t.channels = append(t.channels, c)
+	}
+	return err
+}
+
+// Err returns the first error in writing.
+func (t *Tape) Err() error { return t.err }
+
+// Close frees the tape's books.
+func (t *Tape) Close() {
+	for _, c := range t.channels {
+		if c.books != nil {
+			c.books.Close()
+		}
+	}
+}
+
+func (t *Tape) write(w io.Writer, r row) {
+	if w != nil && t.err == nil {
+		_, t.err = w.Write(r)
+	}
+	t.row = r[:0]
+}
+
+// Take is a shard's Tap.
+func (t *Tape) Take(records []feed.Record, receivedNs int64) {
+	for i := range records {
+		r := &records[i]
+		if r.Kind == feed.KindLevel && t.quotes == nil {
+			continue
+		}
+		c := t.channels[r.Instrument.Channel()]
+		if r.Instrument.Index() == feed.WholeChannel {
+			c.takeWide(r)
+			continue
+		}
+		in := c.instrument(r.Instrument.Index())
+		switch r.Kind {
+		case feed.KindLevel:
+			in.open = append(in.open, *r)
+		case feed.KindTrade:
+			t.writeTrade(c, in, r, receivedNs)
+		case feed.KindSymbol:
+			t.name(c, in, r.Symbol().String())
+		case feed.KindState:
+			in.condition = r.Condition()
+		}
+		if len(in.open) > 0 && (r.Flags&feed.FlagEnd != 0 || len(in.open) == feed.MaxBatch) {
+			t.writeQuote(c, in, r, receivedNs)
+		}
+	}
+}
+
+func (c *tapeChannel) takeWide(r *feed.Record) {
+	switch r.Kind {
+	case feed.KindState:
+		c.condition = r.Condition()
+	case feed.KindReset:
+		c.instruments = nil
+		for c.books != nil && !c.books.Scrub() {
+		}
+	}
+}
+
+func (c *tapeChannel) instrument(index int) *tapeInstrument {
+	for len(c.instruments) <= index {
+		c.instruments = append(c.instruments, tapeInstrument{cell: strconv.Itoa(len(c.instruments))})
+	}
+	return &c.instruments[index]
+}
+
+// name gives an instrument its symbol, with @channel from the moment that a
+// second channel has the same one.
+func (t *Tape) name(c *tapeChannel, in *tapeInstrument, symbol string) {
+	in.symbol, in.cell = symbol, cell(symbol)
+	first, seen := t.carriers[symbol]
+	if !seen || first == c {
+		t.carriers[symbol] = c
+		return
+	}
+	t.carriers[symbol], in.cell = nil, cell(symbol+"@"+c.name)
+	for i := 0; first != nil && i < len(first.instruments); i++ {
+		if other := &first.instruments[i]; other.symbol == symbol {
+			other.cell = cell(symbol + "@" + first.name)
+		}
+	}
+}
+
+func (t *Tape) writeTrade(c *tapeChannel, in *tapeInstrument, r *feed.Record, receivedNs int64) {
+	if t.trades == nil {
+		return
+	}
+	t.write(t.trades, t.row.text(in.cell).time(r.VenueNs).price(r.Price).int(r.Size).uint(r.Aux).text(r.Side.String()).
+		text(tradeKind(r)).text(c.condition.Worst(in.condition).State.String()).uint(r.VenueSeq).time(receivedNs).end())
+}
+
+func tradeKind(r *feed.Record) string {
+	switch {
+	case r.Code != 0:
+		return "auction_" + feed.Auction(r.Code).String()
+	case r.Flags&feed.FlagHidden != 0:
+		return "hidden"
+	}
+	return "regular"
+}
+
+func (t *Tape) writeQuote(c *tapeChannel, in *tapeInstrument, r *feed.Record, receivedNs int64) {
+	c.books.Apply(in.open, true)
+	in.open = in.open[:0]
+	index := r.Instrument.Index()
+	q := quote{c.books.Best(index, feed.Bid), c.books.Best(index, feed.Ask), c.condition.Worst(in.condition).State}
+	q.bid.Orders, q.ask.Orders = 0, 0
+	if q == in.quoted {
+		return
+	}
+	in.quoted = q
+	t.write(t.quotes, t.row.text(in.cell).time(r.VenueNs).price(q.bid.Price).int(q.bid.Size).price(q.ask.Price).int(q.ask.Size).
+		text(q.state.String()).uint(r.VenueSeq).time(receivedNs).end())
+}
