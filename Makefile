@@ -1,0 +1,29 @@
+export CGO_ENABLED = 0
+
+DAY ?= bin/day.itch
+
+.PHONY: build demo test lint bench clean
+
+build:
+	go build -o bin/twinfeed ./cmd/twinfeed
+
+# make demo FOR=30s stops then and checks every book.
+demo: build
+	bin/twinfeed demo $(if $(FOR),--for $(FOR)) $(ARGS)
+
+test:
+	go test ./...
+
+lint:
+	golangci-lint run
+
+# make bench DAY=FILE PEER=COMMAND; docs/performance.md has the method.
+bench: build $(DAY)
+	go build -o bin/measure ./bench/measure
+	bin/measure --twinfeed bin/twinfeed --day '$(DAY)' --peer '$(PEER)' $(ARGS)
+
+bin/day.itch: | build
+	bin/twinfeed sim --day-file $@ --symbols 8000 --live-orders 1500000 --messages 30000000 --rate 1000000
+
+clean:
+	rm -rf bin

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/itch"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+func (b *bench) books(ctx context.Context) error {
+	var memory, published, whole, mib, peer, peerWhole, peerMiB series
+	for range b.Rounds {
+		for _, part := range []struct {
+			figures *series
+			ring    bool
+		}{{&memory, false}, {&published, true}} {
+			ns, err := b.timeShard(part.ring)
+			if err != nil {
+				return err
+			}
+			part.figures.add(ns)
+		}
+		if _, err := b.timeProcess(ctx, shellWord(b.Twinfeed)+" replay -", &whole, &mib); err != nil {
+			return err
+		}
+		if b.Peer == "" {
+			continue
+		}
+		said, err := b.timeProcess(ctx, b.Peer, &peerWhole, &peerMiB)
+		if err != nil {
+			return err
+		}
+		match := regexp.MustCompile(`([0-9.]+) nanos per packet`).FindStringSubmatch(said)
+		if match == nil {
+			return fmt.Errorf("the peer did not print its time: %s", said)
+		}
+		ns, _ := strconv.ParseFloat(match[1], 64)
+		peer.add(ns)
+	}
+	memory.print("arbitrate, decode and book, input in memory", "ns/msg")
+	published.print("the same with every change published", "ns/msg")
+	peer.print("peer, by its own clock", "ns/msg")
+	printRatio("speed against the peer", peer, memory, 2)
+	whole.print("twinfeed replay, whole process", "s")
+	peerWhole.print("peer, whole process", "s")
+	printRatio("speed against the peer, whole process", peerWhole, whole, 2.5)
+	peerMiB.print("peer, peak memory", "MiB")
+	printVerdict("twinfeed replay, peak memory", mib.median(), "MiB", "at most 512", mib.median() <= 512)
+	if b.Peer == "" {
+		fmt.Println("  no peer was given: make bench PEER=COMMAND")
+	}
+	return nil
+}
+
+func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
+// timeShard puts the packets through the code that run and replay use.
+func (b *bench) timeShard(publish bool) (nsPerMessage float64, err error) {
+	channel, options := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}}, shard.Options{}
+	if publish {
+		folder, err := ring.Create(filepath.Join(b.folder, "books"), "", []ring.Options{{Channels: []ring.Channel{channel.Describe()}}})
+		if err != nil {
+			return 0, err
+		}
+		defer folder.Close()
+		options.Ring = folder.Writers[0]
+	}
+	s := shard.New(options)
+	defer s.Close()
+	c, err := s.Add(channel)
+	if err != nil {
+		return 0, err
+	}
+	started := time.Now()
+	now := shard.Clock{SteadyNs: 1, UnixNs: started.UnixNano()}
+	for _, data := range b.feed.all {
+		c.Offer(0, &feed.Packet{Data: data, ReceivedNs: now.UnixNs}, now)
+		c.Tick(now, true)
+	}
+	elapsed := time.Since(started)
+	if c.Counters.Messages != b.feed.messages || c.Condition().State != feed.Live {
+		return 0, fmt.Errorf("only %d messages were applied, and the books are %v", c.Counters.Messages, c.Condition().State)
+	}
+	return float64(elapsed) / float64(b.feed.messages), nil
+}
+
+// timeProcess runs a command on the day file. Its peak memory is sampled from
+// /proc, because the kernel's own figure would count ours at the fork.
+func (b *bench) timeProcess(ctx context.Context, line string, seconds, mib *series) (said string, err error) {
+	day, err := os.Open(b.Day)
+	if err != nil {
+		return "", err
+	}
+	defer day.Close()
+	var output strings.Builder
+	command := exec.CommandContext(ctx, "sh", "-c", "exec "+line)
+	command.Stdin, command.Stdout, command.Stderr = day, &output, &output
+	started := time.Now()
+	if err := command.Start(); err != nil {
+		return "", err
+	}
+	ended := make(chan error)
+	go func() { ended <- command.Wait() }()
+	for peak := 0.0; ; {
+		select {
+		case <-time.After(20 * time.Millisecond):
+			peak = max(peak, peakMiB(command.Process.Pid))
+		case err := <-ended:
+			if err != nil {
+				return "", fmt.Errorf("%s: %w: %s", line, err, output.String())
+			}
+			seconds.add(time.Since(started).Seconds())
+			mib.add(peak)
+			return output.String(), nil
+		}
+	}
+}
+
+func peakMiB(pid int) (mib float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	if _, rest, found := strings.Cut(string(status), "VmHWM:"); found {
+		_, _ = fmt.Sscan(rest, &mib)
+	}
+	return mib / 1024
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/handler/live"
+)
+
+// child is a process that the benchmark talks to.
+type child struct {
+	*exec.Cmd
+	lines *bufio.Scanner
+}
+
+func startChild(ctx context.Context, program string, args ...string) (*child, error) {
+	command := exec.CommandContext(ctx, program, args...)
+	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
+	out, err := command.StdoutPipe()
+	if err != nil {
+		return nil, err
+	}
+	return &child{command, bufio.NewScanner(out)}, command.Start()
+}
+
+func startSelf(ctx context.Context, args ...string) (*child, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	return startChild(ctx, self, args...)
+}
+
+// line returns what the child prints next.
+func (c *child) line() (string, error) {
+	if !c.lines.Scan() {
+		return "", fmt.Errorf("%v ended early", c.Args)
+	}
+	return c.lines.Text(), nil
+}
+
+func (c *child) stop() {
+	_ = c.Process.Kill()
+	_ = c.Wait()
+}
+
+// twoCPUs returns one cpu for the benchmark's thread and one for its child.
+func twoCPUs() (ours, theirs int, err error) {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); err != nil {
+		return 0, 0, err
+	}
+	var cpus []int
+	for cpu := 0; len(cpus) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	if len(cpus) < 2 {
+		return 0, 0, errors.New("it needs two cpus")
+	}
+	return cpus[len(cpus)-2], cpus[len(cpus)-1], nil
+}
+
+// onCPU runs work on a pinned thread that ends with it.
+func onCPU(cpu int, work func() error) error {
+	done := make(chan error)
+	go func() {
+		if err := live.Pin(cpu); err != nil {
+			done <- err
+			return
+		}
+		done <- work()
+	}()
+	return <-done
+}

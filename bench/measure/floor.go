@@ -1,0 +1,91 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"os"
+	"runtime/debug"
+	"syscall"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/feed/mem"
+	"github.com/twinfeed/twinfeed/handler/live"
+)
+
+// floor is the least that any handler must do: poll two sockets with recvmmsg,
+// and hand each new number to another process in one cache line.
+type floor struct {
+	Word string           `arg:""`
+	CPU  int              `arg:""`
+	Line []netip.AddrPort `arg:""`
+}
+
+type mmsghdr struct {
+	unix.Msghdr
+	length uint32
+	_      uint32
+}
+
+func (c *floor) Run() error {
+	debug.SetGCPercent(-1)
+	word, err := sharedWord(c.Word)
+	if err := errors.Join(err, live.Pin(c.CPU)); err != nil {
+		return err
+	}
+	var sockets []int
+	for _, group := range c.Line {
+		fd, err := joinBare(group)
+		if err != nil {
+			return err
+		}
+		sockets = append(sockets, fd)
+	}
+	const batch = 64
+	headers, vectors, buffers := new([batch]mmsghdr), new([batch]unix.Iovec), new([batch][maxPayloadBytes]byte)
+	for i := range batch {
+		vectors[i] = unix.Iovec{Base: &buffers[i][0], Len: maxPayloadBytes}
+		headers[i].Iov, headers[i].Iovlen = &vectors[i], 1
+	}
+	fmt.Println("ready")
+	for highest := uint64(0); ; {
+		for _, fd := range sockets {
+			n, _, errno := syscall.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(headers)), batch, unix.MSG_DONTWAIT, 0, 0)
+			for i := 0; errno == 0 && i < int(n); i++ {
+				if first := firstOf(buffers[i][:]); first > highest {
+					highest = first
+					mem.StoreRelease(word, highest)
+				}
+			}
+		}
+	}
+}
+
+// joinBare asks for no timestamps, which cost time in the kernel.
+func joinBare(group netip.AddrPort) (int, error) {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
+	if err != nil {
+		return 0, err
+	}
+	membership := unix.IPMreqn{Multiaddr: group.Addr().As4(), Ifindex: loopbackIndex}
+	return fd, errors.Join(unix.Bind(fd, socketAddress(group)), unix.SetsockoptIPMreqn(fd, unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, &membership))
+}
+
+// sharedWord maps a word that two processes can share.
+func sharedWord(path string) (*uint64, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if err := file.Truncate(int64(os.Getpagesize())); err != nil {
+		return nil, err
+	}
+	page, err := unix.Mmap(int(file.Fd()), 0, os.Getpagesize(), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_POPULATE)
+	if err != nil {
+		return nil, err
+	}
+	return &mem.View[uint64](page)[0], nil
+}
