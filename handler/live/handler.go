@@ -115,6 +115,7 @@ func (h *Handler) Run(ctx context.Context) error {
 		t.sleeper.wake()
 	}
 	group.Wait()
+	h.journal.flush()
 	return errors.Join(errs...)
 }
 

@@ -41,6 +41,15 @@ func (j *journal) write(event *shard.Event) {
 	event.Log(j.log)
 }
 
+// flush logs what the shards left when they stopped.
+func (j *journal) flush() {
+	for len(j.events) > 0 {
+		event := <-j.events
+		j.write(&event)
+	}
+	j.refill()
+}
+
 func (j *journal) refill() {
 	j.written = 0
 	if omitted := j.omitted.Swap(0); omitted > 0 {

@@ -131,7 +131,7 @@ func (l *link) converse(ctx context.Context, connection uint64, outbox <-chan co
 	conn, err := (&net.Dialer{Timeout: l.timeout}).DialContext(ctx, l.network, l.address)
 	if err != nil {
 		go l.receive(ctx, connection, func([]byte) (int, error) { return 0, err })
-		for range outbox { //nolint:revive // waits for the shard to give up
+		for range outbox { // waits for the shard to give up
 		}
 		return
 	}

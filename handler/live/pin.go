@@ -16,6 +16,25 @@ const garbageAllowance = 512 << 20
 // Pin binds the calling goroutine to a cpu for the rest of its life.
 func Pin(cpu int) error {
 	runtime.LockOSThread()
+	return moveTo(cpu)
+}
+
+// tryCPU visits a cpu and comes back. The present affinity cannot say whether
+// one is usable, since an isolated cpu is outside it.
+func tryCPU(cpu int) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &before); err != nil {
+		return fmt.Errorf("cpu = %d: %w", cpu, err)
+	}
+	if err := moveTo(cpu); err != nil {
+		return err
+	}
+	return unix.SchedSetaffinity(0, &before)
+}
+
+func moveTo(cpu int) error {
 	var set unix.CPUSet
 	set.Set(cpu)
 	if err := unix.SchedSetaffinity(0, &set); err != nil {

@@ -40,6 +40,11 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 	if err != nil {
 		return err
 	}
+	if c.CPU != nil {
+		if err := tryCPU(*c.CPU); err != nil {
+			return err
+		}
+	}
 	options.Seed = rand.Uint64()
 	if options.Retransmission, err = t.source(options.Venue, feed.Retransmission, c.Retransmit); err != nil {
 		return err

@@ -1,0 +1,77 @@
+package drill
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/bench/netns/nstest"
+	"github.com/twinfeed/twinfeed/bench/sim"
+)
+
+func descriptors(t *testing.T) int { return len(must(os.ReadDir("/proc/self/fd"))(t)) }
+
+func TestRecoveriesLeakNothing(t *testing.T) {
+	if !nstest.Run(t) {
+		return
+	}
+	v := newVenue(t, sim.Options{Messages: 1_000_000, Rate: 5000, Faults: sim.Faults{LossBoth: 0.03, Replay: sim.ServerFaults{Halfway: 0.3}}})
+	r := newRig(t, v.channel(`gap_deadline = "1ms"`, sim.Replay, sim.Snapshot))
+	r.start()
+	v.start(t)
+	// The idle handler has a goroutine for its shard and each link, the venue one for each server.
+	const idleGoroutines = 6
+	goroutines, open := runtime.NumGoroutine()+idleGoroutines, descriptors(t)
+	r.await("many recoveries", func() bool { c := r.report(v); return c.Retransmits+c.Snapshots >= 60 })
+	v.network.Do(v.Finish)
+	r.converge(v)
+	if !eventually(func() bool { return runtime.NumGoroutine() <= goroutines && descriptors(t) <= open }) {
+		t.Errorf("goroutines went from %d to %d, descriptors from %d to %d", goroutines, runtime.NumGoroutine(), open, descriptors(t))
+	}
+}
+
+// allocationsUnder counts by stack, since the venue and the log allocate in this process too.
+func allocationsUnder(function string) (count int64) {
+	runtime.GC() // the profile is up to two collections behind
+	runtime.GC()
+	size, _ := runtime.MemProfile(nil, true)
+	records := make([]runtime.MemProfileRecord, 2*size+1000)
+	size, _ = runtime.MemProfile(records, true)
+	for i := range size {
+		frames := runtime.CallersFrames(records[i].Stack())
+		for frame, more := (runtime.Frame{}), true; more; {
+			if frame, more = frames.Next(); strings.HasSuffix(frame.Function, function) {
+				count += records[i].AllocObjects
+				break
+			}
+		}
+	}
+	return count
+}
+
+func TestSocketToRingAllocatesNothing(t *testing.T) {
+	if !nstest.Run(t) {
+		return
+	}
+	const loop, sender = "live.(*thread).run", "sim.(*Network).Run"
+	runtime.MemProfileRate = 1
+	for name, placement := range map[string]string{"sleeping": "", "spinning": fmt.Sprint("cpu = ", usableCPU(t))} {
+		t.Run(name, func(t *testing.T) {
+			v := newVenue(t, sim.Options{Messages: 12_000, Faults: sim.Faults{LossA: 0.02, Reorder: 0.05, Duplicate: 0.02, Repack: true}})
+			r := newRig(t, v.channel(patientGaps+"\n"+placement))
+			r.start()
+			r.await("the loop to turn", func() bool { return r.status().Shards[0].MaxStallNs > 0 })
+			before, senderBefore := allocationsUnder(loop), allocationsUnder(sender)
+			v.start(t)
+			r.converge(v)
+			if allocationsUnder(sender) == senderBefore {
+				t.Fatal("the profile records nothing")
+			}
+			if count := allocationsUnder(loop) - before; count != 0 {
+				t.Errorf("%d allocations", count)
+			}
+		})
+	}
+}
