@@ -85,8 +85,8 @@ func (c *Channel) checkAgainst(earlier []Channel) error {
 }
 
 func (l *Line) check(key string) error {
-	if l != nil && !l.Group.Addr().Is4() {
-		return fmt.Errorf(`%s needs an IPv4 group, as in group = "239.77.1.1:26400"`, key)
+	if l != nil && (!l.Group.Addr().Is4() || l.Group.Port() == 0) {
+		return fmt.Errorf(`%s needs an IPv4 group and a port, as in group = "239.77.1.1:26400"`, key)
 	}
 	return nil
 }

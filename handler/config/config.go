@@ -3,11 +3,13 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"net/netip"
 	"os"
+	"regexp"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -94,6 +96,16 @@ func Load(path string) (*Config, error) {
 	return &c, nil
 }
 
+// The library words a wrong type in Go's terms.
+var (
+	wrongType = regexp.MustCompile(`^cannot decode TOML (.+) into .* of type (\S+)$`)
+	tomlTypes = map[string]string{
+		"int": "a whole number", "string": "text in quotes", "[]string": `a list, as in ["AAPL"]`,
+		"[]config.Channel": "a [[channel]] table", "config.Duration": `a duration, as in "5ms"`,
+		"config.Address": "text in quotes", "netip.Addr": "text in quotes", "netip.AddrPort": "text in quotes",
+	}
+)
+
 func located(path string, err error) error {
 	if strict, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := &strict.Errors[0]
@@ -102,7 +114,11 @@ func located(path string, err error) error {
 	}
 	if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := decode.Position()
-		return fmt.Errorf("%s line %d: %s", path, line, strings.TrimPrefix(decode.Error(), "toml: "))
+		cause := strings.TrimPrefix(decode.Error(), "toml: ")
+		if kind := wrongType.FindStringSubmatch(cause); kind != nil {
+			cause = fmt.Sprintf("the value is a TOML %s, and must be %s", kind[1], cmp.Or(tomlTypes[kind[2]], "a table, as in { key = value }"))
+		}
+		return fmt.Errorf("%s line %d: %s", path, line, cause)
 	}
 	return fmt.Errorf("%s: %w", path, err)
 }

@@ -3,6 +3,7 @@ package config
 import (
 	"fmt"
 	"net"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -24,7 +25,8 @@ type Address struct{ Network, HostPort string }
 // UnmarshalText reads an address.
 func (a *Address) UnmarshalText(text []byte) error {
 	a.Network, a.HostPort, _ = strings.Cut(string(text), "://")
-	if _, port, err := net.SplitHostPort(a.HostPort); err != nil || port == "" || a.Network != "tcp" && a.Network != "udp" {
+	host, port, _ := net.SplitHostPort(a.HostPort)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || a.Network != "tcp" && a.Network != "udp" {
 		return fmt.Errorf("%q is neither tcp://HOST:PORT nor udp://HOST:PORT", text)
 	}
 	return nil

@@ -1,0 +1,81 @@
+package config
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+)
+
+const sample = `ring = "nasdaq"
+
+[[channel]]
+name = "totalview"
+protocol = "itch"
+a = { group = "239.77.1.1:26400", interface = "lo" }
+b = { group = "239.77.1.2:26400", interface = "lo", source = "127.0.0.1" }
+retransmit = { address = "udp://127.0.0.1:26401", user = "DEMO", password_env = "FEED_PASSWORD" }
+gap_deadline = "7ms"
+`
+
+func load(t *testing.T, text string) (*Config, error) {
+	path := filepath.Join(t.TempDir(), "handler.toml")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return Load(path)
+}
+
+func TestEveryWayOfSavingReadsAlike(t *testing.T) {
+	want, err := load(t, sample)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if c := want.Channels[0]; want.Ring != "nasdaq" || c.GapDeadline.Duration != 7*time.Millisecond || c.CPU != nil ||
+		c.B.Source.String() != "127.0.0.1" || c.A.Group.Port() != 26400 || c.Retransmit.Address != (Address{"udp", "127.0.0.1:26401"}) {
+		t.Fatalf("%+v", c)
+	}
+	windows := strings.ReplaceAll(sample, "\n", "\r\n")
+	little, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(windows)
+	big, _ := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(sample)
+	for name, text := range map[string]string{"BOM": "\uFEFF" + sample, "CRLF": windows, "UTF-16LE": little, "UTF-16BE": big} {
+		if got, err := load(t, text); err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %+v, %v", name, got, err)
+		}
+	}
+}
+
+func TestMistakesNameTheirCause(t *testing.T) {
+	with := func(old, text string) string { return strings.Replace(sample, old, text, 1) }
+	for _, c := range []struct{ text, want string }{
+		{"", "there is no [[channel]]"},
+		{sample + "cpus = 1", `line 10: unknown key "cpus"`},
+		{with("interface", "nic"), `line 6: unknown key "nic"`},
+		{sample + `cpu = "1"`, "line 10: the value is a TOML string, and must be a whole number"},
+		{sample + `symbols = "AAPL"`, "line 10: the value is a TOML string, and must be a list"},
+		{sample + `snapshot = "tcp://127.0.0.1:1"`, "line 10: the value is a TOML string, and must be a table"},
+		{sample + "cpu =", "line 10: "},
+		{sample + `name = "again"`, "line 10: "},
+		{with(`"7ms"`, `"7"`), `line 9: "7" is not a duration`},
+		{with(`"7ms"`, "7"), `"7" is not a duration`},
+		{with("udp://", ""), "line 8: "},
+		{with(":26401", ":264010"), "line 8: "},
+		{with("127.0.0.1:26401", ":26401"), "line 8: "},
+		{with(":26400", ""), "line 6: "},
+		{with(":26400", ":0"), "a needs an IPv4 group and a port"},
+		{with(`"itch"`, `"ouch"`), "ouch"},
+		{sample + "cpu = 1\nshard = 1", "not both"},
+		{sample + "symbols = []", "symbols is empty"},
+		{sample + `symbols = ["AAPL,MSFT"]`, "cannot be a symbol"},
+		{sample + "book_mib = -1", "book_mib is -1"},
+		{sample + with(`ring = "nasdaq"`, ""), "same name"},
+	} {
+		if _, err := load(t, c.text); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "handler.toml") {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
