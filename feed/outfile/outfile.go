@@ -8,6 +8,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"strings"
 )
 
 // Stdout is the path that means standard output.
@@ -16,22 +18,22 @@ const Stdout = "-"
 // File is an output that keeps a draft's name until Commit.
 type File struct {
 	*bufio.Writer
-	file        *os.File
-	path, draft string
+	file                *os.File
+	path, draft, target string
 }
 
-// Create begins a file. A path that names a pipe, a device or a link is written
+// Create begins a file. A path that names a pipe or a device is written
 // through, since a rename would replace it.
 func Create(path string) (*File, error) {
-	f := &File{file: os.Stdout, path: path}
+	f := &File{file: os.Stdout, path: path, target: followLinks(path)}
 	if path != Stdout {
 		name, mode := path, fs.FileMode(0o666)
-		info, err := os.Lstat(path)
+		info, err := os.Lstat(f.target)
 		if err == nil {
 			mode = info.Mode().Perm()
 		}
 		if err != nil || info.Mode().IsRegular() {
-			f.draft = fmt.Sprintf("%s.%d.tmp", path, os.Getpid())
+			f.draft = fmt.Sprintf("%s.%d.tmp", f.target, os.Getpid())
 			name = f.draft
 		}
 		if f.file, err = os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, mode); err != nil {
@@ -42,6 +44,23 @@ func Create(path string) (*File, error) {
 	return f, nil
 }
 
+// followLinks returns the name that a rename must replace for links to stay
+// links. It stops in /proc, where a link such as /dev/stdout's is a descriptor.
+func followLinks(path string) string {
+	const maxLinks = 40
+	for range maxLinks {
+		next, linkErr := os.Readlink(path)
+		folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+		if linkErr != nil || err != nil || strings.HasPrefix(folder, "/proc/") {
+			break
+		}
+		if path = next; !filepath.IsAbs(next) {
+			path = filepath.Join(folder, next)
+		}
+	}
+	return path
+}
+
 // Commit finishes the file and gives it its name.
 func (f *File) Commit() error {
 	defer f.Discard()
@@ -50,7 +69,7 @@ func (f *File) Commit() error {
 		err = f.file.Close()
 	}
 	if err == nil && f.draft != "" {
-		err = os.Rename(f.draft, f.path)
+		err = os.Rename(f.draft, f.target)
 	}
 	return err
 }
