@@ -85,7 +85,7 @@ func (t *Tape) Take(records []feed.Record, receivedNs int64) {
 		}
 		c := t.channels[r.Instrument.Channel()]
 		if r.Instrument.Index() == feed.WholeChannel {
-			c.takeWide(r)
+			t.takeWide(c, r, receivedNs)
 			continue
 		}
 		in := c.instrument(r.Instrument.Index())
@@ -105,13 +105,21 @@ func (t *Tape) Take(records []feed.Record, receivedNs int64) {
 	}
 }
 
-func (c *tapeChannel) takeWide(r *feed.Record) {
+func (t *Tape) takeWide(c *tapeChannel, r *feed.Record, receivedNs int64) {
 	switch r.Kind {
 	case feed.KindState:
 		c.condition = r.Condition()
 	case feed.KindReset:
+		// Or the old session's last quotes would seem to stand.
+		none := feed.Level{Price: feed.NoPrice}
+		for i := range c.instruments {
+			if in := &c.instruments[i]; in.quoted != (quote{}) {
+				t.showQuote(in, quote{none, none, feed.Syncing}, r, receivedNs)
+			}
+		}
 		c.instruments = nil
-		for c.books != nil && !c.books.Scrub() {
+		for empty := c.books == nil; !empty; {
+			empty = c.books.Scrub()
 		}
 	}
 }
@@ -164,6 +172,10 @@ func (t *Tape) writeQuote(c *tapeChannel, in *tapeInstrument, r *feed.Record, re
 	index := r.Instrument.Index()
 	q := quote{c.books.Best(index, feed.Bid), c.books.Best(index, feed.Ask), c.condition.Worst(in.condition).State}
 	q.bid.Orders, q.ask.Orders = 0, 0
+	t.showQuote(in, q, r, receivedNs)
+}
+
+func (t *Tape) showQuote(in *tapeInstrument, q quote, r *feed.Record, receivedNs int64) {
 	if q == in.quoted {
 		return
 	}

@@ -1,0 +1,90 @@
+package export
+
+import (
+	"encoding/csv"
+	"encoding/json"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+func oneBid(side feed.Side) iter.Seq[feed.Level] {
+	return func(yield func(feed.Level) bool) {
+		if side == feed.Bid {
+			yield(feed.Level{Price: -170, Size: 5, Orders: 2})
+		}
+	}
+}
+
+func TestSymbolsAreQuotedAndNeverFormulas(t *testing.T) {
+	for symbol, want := range map[string]string{
+		"BRK.B": "BRK.B", "A,B": "A,B", `A"B`: `A"B`, "A\nB": "A\nB", "ABC-": "ABC-",
+		"=1+1": "'=1+1", "+A": "'+A", "-A": "'-A", "@A": "'@A", "\t=A": "'\t=A",
+	} {
+		var text strings.Builder
+		if err := WriteBooks(&text, []Book{{symbol, feed.Stale, oneBid}, {"UNBUILT", feed.Syncing, oneBid}}); err != nil {
+			t.Fatal(err)
+		}
+		rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
+		if err != nil || len(rows) != 2 || !slices.Equal(rows[1], []string{want, "stale", "bid", "-0.00000017", "5", "2"}) {
+			t.Errorf("%q: %q, %v", symbol, rows, err)
+		}
+	}
+}
+
+func TestEveryKindOfRecordIsExactJSON(t *testing.T) {
+	const big, bigText, priceText = 1<<53 + 1, "9007199254740993", "9223372036.854775807"
+	const awkward = "A\"\\\n"
+	exact := map[feed.Kind]map[string]string{
+		feed.KindLevel:      {"price": priceText, "size": bigText, "orders": bigText},
+		feed.KindTrade:      {"price": priceText, "size": bigText, "id": bigText},
+		feed.KindBreak:      {"id": bigText},
+		feed.KindImbalance:  {"reference": priceText, "paired": bigText},
+		feed.KindIndicative: {"near": priceText, "far": "9007199.254740993"},
+	}
+	decode := func(r feed.Record) (object map[string]any) {
+		line := AppendRecord(nil, &r, Quote(awkward), Quote(awkward))
+		if err := json.Unmarshal(line, &object); err != nil || strings.Count(string(line), "\n") != 1 {
+			t.Fatalf("%s: %v", line, err)
+		}
+		return object
+	}
+	for kind := feed.KindLevel; kind <= feed.KindReload; kind++ {
+		decode(feed.Record{Kind: kind, Code: 255, Side: 255, Flags: 255, Price: feed.NoPrice, Aux: feed.PackText([]byte(awkward + "\xff"))})
+		got := decode(feed.Record{Kind: kind, Seq: big, VenueSeq: big, VenueNs: big, Price: math.MaxInt64, Size: big, Aux: big})
+		for _, want := range []map[string]string{exact[kind], {"kind": kind.String(), "symbol": awkward, "seq": bigText, "venue_seq": bigText, "time": bigText}} {
+			for key, value := range want {
+				if got[key] != value {
+					t.Errorf("%v: %s is %v, want %s", kind, key, got[key], value)
+				}
+			}
+		}
+	}
+	if price, has := decode(feed.Record{Kind: feed.KindTrade, Price: feed.NoPrice})["price"]; !has || price != nil {
+		t.Errorf("an absent price is %v", price)
+	}
+}
+
+func TestResetWithdrawsTheQuotes(t *testing.T) {
+	var quotes strings.Builder
+	tape := NewTape(nil, &quotes)
+	defer tape.Close()
+	if err := tape.AddChannel(ring.Channel{Name: "c", Instruments: 8}); err != nil {
+		t.Fatal(err)
+	}
+	named := feed.Record{Kind: feed.KindSymbol, Instrument: 1}
+	named.SetSymbol([]byte("AAPL"))
+	tape.Take([]feed.Record{
+		named,
+		{Kind: feed.KindLevel, Instrument: 1, Flags: feed.FlagEnd, Price: feed.One, Size: 100, Aux: 1, VenueSeq: 7},
+		{Kind: feed.KindReset, Instrument: feed.WholeChannel},
+	}, 5)
+	if _, got, _ := strings.Cut(quotes.String(), "\n"); got != "AAPL,,1,100,,0,live,7,5\nAAPL,,,0,,0,syncing,0,5\n" {
+		t.Errorf("got\n%s", got)
+	}
+}
