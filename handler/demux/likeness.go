@@ -2,7 +2,9 @@ package demux
 
 import (
 	"bytes"
+	"cmp"
 	"math"
+	"slices"
 )
 
 // likeness is how surely two streams are lines of one channel.
@@ -21,26 +23,26 @@ func (l likeness) String() string {
 // compare looks at the messages that two streams number alike. The session's
 // name is not enough: Nasdaq's markets can use one name on the same day.
 func compare(ours, theirs []sample) likeness {
-	const probes, neighbourhood, damagedOneIn = 64, 1024, 4
+	const neighbourhood, damagedOneIn = 1024, 4
 	agreed, differed, distance := 0, 0, uint64(math.MaxUint64)
-	for i := 0; i < len(ours); i += max(len(ours)/probes, 1) {
+	theirs = slices.SortedFunc(slices.Values(theirs), byNumber)
+	// Every frame is looked up, since a quiet feed overlaps a busy one in very few.
+	for i := range ours {
 		a := &ours[i]
-		for j := range theirs {
+		place, _ := slices.BinarySearchFunc(theirs, *a, byNumber)
+		for j := max(place-1, 0); j <= place && j < len(theirs); j++ {
 			b := &theirs[j]
 			if a.probe != b.probe || a.Session != b.Session {
 				continue
 			}
-			first, end := max(a.First, b.First), min(a.End, b.End)
-			if first >= end {
+			switch first, end := max(a.First, b.First), min(a.End, b.End); {
+			case first >= end:
 				distance = min(distance, first-end)
-				continue
-			}
-			if bytes.Equal(a.message(first), b.message(first)) {
+			case bytes.Equal(a.message(first), b.message(first)):
 				agreed++
-			} else {
+			default:
 				differed++
 			}
-			break
 		}
 	}
 	switch {
@@ -50,6 +52,10 @@ func compare(ours, theirs []sample) likeness {
 		return sameNumbering
 	}
 	return unlike
+}
+
+func byNumber(a, b sample) int {
+	return cmp.Or(bytes.Compare(a.Session[:], b.Session[:]), cmp.Compare(a.First, b.First))
 }
 
 func (s *sample) message(number uint64) []byte {
