@@ -44,6 +44,8 @@ func Run(ctx context.Context, options Options) error {
 		return cause
 	} else if cause != nil && options.For == 0 {
 		return nil
+	} else if cause != nil && err != nil {
+		return errors.New("interrupted before the books were compared")
 	}
 	return err
 }

@@ -40,10 +40,13 @@ func (s *stage) start(args ...string) error {
 	s.running.Go(func() {
 		runtime.LockOSThread() // Pdeathsig follows the thread that started the child
 		defer log.Close()
-		err := command.Run()
+		outcome := "exit status 0"
+		if err := command.Run(); err != nil {
+			outcome = err.Error()
+		}
 		said, _ := os.ReadFile(log.Name())
 		const lastBytes = 1000
-		s.fail(fmt.Errorf("twinfeed %s %w (%v):\n%s", args[0], errEnded, err, said[max(len(said)-lastBytes, 0):]))
+		s.fail(fmt.Errorf("twinfeed %s %w (%v):\n%s", args[0], errEnded, outcome, said[max(len(said)-lastBytes, 0):]))
 	})
 	return nil
 }

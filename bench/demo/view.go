@@ -70,11 +70,12 @@ func (v *view) showUpdate(u *client.Update) {
 		v.say("a snapshot stands in for %d messages, whose trades are lost", u.Size)
 	case u.Kind == feed.KindState && u.Book == nil && u.Condition().State != v.shown.State:
 		now := u.Condition()
-		if now.State != feed.Live {
+		switch {
+		case now.State != feed.Live:
 			v.say("%v: %v after message %d", now.State, now.Reason, u.VenueSeq)
-		} else if v.shown.State == feed.Stale {
+		case v.shown.State == feed.Stale:
 			v.say("live again after %v", time.Duration(now.SinceNs-v.shown.SinceNs).Round(10*time.Microsecond))
-		} else {
+		default:
 			v.say("live")
 		}
 		v.shown = now

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"time"
 
 	"github.com/twinfeed/twinfeed/bench/demo"
@@ -21,6 +22,9 @@ func (c *demoCommand) Run(ctx context.Context) error {
 	}
 	options := demo.Options{For: c.For, Seed: c.Seed, Out: os.Stdout, Multicast: netns.Inside()}
 	if options.Multicast {
+		// One Ctrl-C comes twice, from the terminal and through the parent, and
+		// must not cut the cleaning up short.
+		signal.Notify(make(chan os.Signal, 1), stopSignals()...)
 		if err := netns.Enter(); err != nil {
 			return err
 		}

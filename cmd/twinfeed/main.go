@@ -38,6 +38,13 @@ func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
 // notify keeps standard output for results.
 func notify(text string) { fmt.Fprintln(os.Stderr, "twinfeed:", text) }
 
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) { // under nohup
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
 func main() {
 	parser := kong.Must(&commands{}, kong.Name("twinfeed"),
 		kong.Description("Turns an exchange's A and B multicast lines into order books in shared memory."))
@@ -50,14 +57,16 @@ func main() {
 		fmt.Fprintf(os.Stderr, "twinfeed: %v (see twinfeed --help)\n", err)
 		os.Exit(exitUsage)
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	command.BindTo(ctx, (*context.Context)(nil))
 	if err := command.Run(); err != nil {
 		if status, relayed := errors.AsType[exitStatus](err); relayed {
 			os.Exit(int(status))
 		}
-		notify(err.Error())
+		if !errors.Is(err, syscall.EPIPE) { // the reader has had enough, as head does
+			notify(err.Error())
+		}
 		if errors.As(err, &usageError{}) {
 			os.Exit(exitUsage)
 		}

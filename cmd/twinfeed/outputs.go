@@ -42,7 +42,13 @@ func (o *outputs) useTerminal() bool {
 	return o.files[outfile.Stdout] != nil && term.IsTerminal(int(os.Stdout.Fd()))
 }
 
+// commit replaces no file unless all could be written.
 func (o *outputs) commit() (err error) {
+	for _, file := range o.files {
+		if err := file.Flush(); err != nil {
+			return err
+		}
+	}
 	for _, file := range o.files {
 		err = errors.Join(err, file.Commit())
 	}
@@ -67,7 +73,8 @@ func checkOutputs(inputs, streamed, final []string) error {
 		if slices.ContainsFunc(all[:i], same) {
 			return fmt.Errorf("two results would be mixed in %s", path)
 		}
-		if path != outfile.Stdout && slices.ContainsFunc(inputs, same) {
+		isInput := func(input string) bool { return same(input) || input == "-" && same("/dev/stdin") }
+		if path != outfile.Stdout && slices.ContainsFunc(inputs, isInput) {
 			return fmt.Errorf("%s is an input, and a result would replace it", path)
 		}
 	}

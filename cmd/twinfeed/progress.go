@@ -22,6 +22,7 @@ func showProgress(progress func() (read, size int64), terminalBusy bool) (end fu
 		bar := progressbar.NewOptions64(size, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowBytes(true),
 			progressbar.OptionShowCount(), progressbar.OptionFullWidth(), progressbar.OptionClearOnFinish(),
 			progressbar.OptionSetSpinnerChangeInterval(0))
+		bar.StartWithoutRender() // or the first rate is over no time at all
 		for {
 			select {
 			case <-time.After(progressInterval):

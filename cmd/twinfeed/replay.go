@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed/venues"
@@ -57,6 +59,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 			return err
 		}
 	}
+	signal.Ignore(syscall.SIGPIPE) // dying of it would leave the drafts behind
 	var files outputs
 	defer files.discard()
 	options.Trades, options.Quotes = files.create(c.Trades), files.create(c.Quotes)
@@ -64,7 +67,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 	if files.err != nil {
 		return files.err
 	}
-	r, err := replay.Open(options)
+	r, err := replay.Open(ctx, options)
 	if err != nil {
 		return err
 	}

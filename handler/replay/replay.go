@@ -59,7 +59,7 @@ type Replay struct {
 }
 
 // Open opens the files.
-func Open(options Options) (*Replay, error) {
+func Open(ctx context.Context, options Options) (*Replay, error) {
 	r := &Replay{options: options, venues: venues.All(), pacer: pacer{speed: options.Speed}}
 	if options.Notify == nil {
 		r.options.Notify = func(string) {}
@@ -72,7 +72,7 @@ func Open(options Options) (*Replay, error) {
 		r.venues = []feed.Venue{venue}
 	}
 	for _, path := range options.Files {
-		file, err := capture.Open(path)
+		file, err := openFile(ctx, path)
 		if err != nil {
 			r.Close()
 			return nil, err
@@ -80,6 +80,31 @@ func Open(options Options) (*Replay, error) {
 		r.files = append(r.files, file)
 	}
 	return r, nil
+}
+
+// openFile can be interrupted while a pipe has yet to give its first bytes.
+func openFile(ctx context.Context, path string) (*capture.File, error) {
+	type outcome struct {
+		file *capture.File
+		err  error
+	}
+	opened := make(chan outcome)
+	go func() {
+		file, err := capture.Open(path)
+		select {
+		case opened <- outcome{file, err}:
+		case <-ctx.Done():
+			if err == nil {
+				_ = file.Close()
+			}
+		}
+	}()
+	select {
+	case o := <-opened:
+		return o.file, o.err
+	case <-ctx.Done():
+		return nil, ErrInterrupted
+	}
 }
 
 // Run plays the files to their end. If HasResults, then the error is damage,
@@ -99,7 +124,7 @@ func (r *Replay) Run(ctx context.Context) error {
 		}
 	}
 	err := play(ctx)
-	if r.stopped.Load() {
+	if ctx.Err() != nil {
 		return ErrInterrupted
 	}
 	if r.shard == nil {
