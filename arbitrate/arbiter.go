@@ -18,7 +18,8 @@ type Consumer interface {
 	Apply(frame *feed.Frame, receivedNs int64)
 	// Restart means that numbering has begun again and all before it is void.
 	// lost is what the old session is known to have sent and we never applied.
-	Restart(lost feed.Hole)
+	// Unless the venue said that it ended there, it may have sent more.
+	Restart(lost feed.Hole, ended bool)
 }
 
 // Options are a channel's limits.

@@ -13,8 +13,11 @@ const (
 // line is what one line has told us of the numbering.
 type line struct {
 	high    uint64 // the end of its furthest frame that is believed
-	lone    bool   // nothing has gone on from that frame, which jumped far
 	heardNs int64  // its last frame that was in range
+
+	lone       bool // nothing has gone on from the furthest frame, which jumped far
+	loneNs     int64
+	beforeLone uint64 // what high was until then
 
 	behind   int // frames in a row that ended below high
 	behindNs int64
@@ -73,9 +76,30 @@ func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 	if frame.Final {
 		a.finalAt = frame.End
 	}
-	l.behind, l.lone = 0, frame.First > a.highest+reorderReach
+	other := &a.lines[1-at.Line]
+	l.behind, l.lone = 0, frame.First > max(a.next, l.high, other.high)+reorderReach
+	if l.lone {
+		l.loneNs, l.beforeLone = at.AtNs, l.high
+	}
 	a.believe(at.Line, frame.End, at.AtNs)
+	if other.lone {
+		a.weighLone(other, frame, at)
+	}
 }
+
+// weighLone holds one line's far jump to a frame of the other, since the line
+// that jumped may never speak again to take it back.
+func (a *Arbiter) weighLone(jumper *line, frame *feed.Frame, at *Arrival) {
+	switch {
+	case frame.End >= jumper.high:
+		jumper.lone = false
+	case frame.End+reorderReach < jumper.high && at.AtNs-jumper.loneNs >= int64(a.options.Rules.GapDeadline):
+		a.retract(jumper, jumper.beforeLone)
+	}
+}
+
+// Unconfirmed reports whether Highest rests on a single frame that jumped far.
+func (a *Arbiter) Unconfirmed() bool { return a.lines[0].lone || a.lines[1].lone }
 
 // trackJump notes a frame from beyond the window. It is kept, above highest,
 // for as long as nothing contradicts it.
@@ -111,7 +135,13 @@ func (a *Arbiter) trackBehind(frame *feed.Frame, at *Arrival) {
 	if !wild && at.AtNs-l.behindNs < retractDeadlines*int64(a.options.Rules.GapDeadline) {
 		return
 	}
-	l.high, l.lone, l.behind, l.wentBack = frame.End, false, 0, true
+	l.wentBack = true
+	a.retract(l, frame.End)
+}
+
+// retract lowers a line's highest number, and forgets what rested on it alone.
+func (a *Arbiter) retract(l *line, high uint64) {
+	l.high, l.lone, l.behind = high, false, 0
 	a.highest = max(a.next, a.lines[0].high, a.lines[1].high)
 	a.gap.End = min(a.gap.End, a.highest)
 	a.window.dropFrom(a.highest)

@@ -11,6 +11,7 @@ type sessions struct {
 	begunNs    int64
 	joinedLate bool
 	current    feed.Session
+	opener     int // the line that brought it
 
 	// retired are the last few sessions, which a slower line may still be sending.
 	retired [8]feed.Session
@@ -19,6 +20,15 @@ type sessions struct {
 
 // Begun reports whether any session has been heard.
 func (a *Arbiter) Begun() bool { return a.sessions.begun }
+
+// Session returns the session being followed.
+func (a *Arbiter) Session() feed.Session { return a.sessions.current }
+
+// HeardSince reports whether the session has shown, well after a moment, that it
+// goes on. By then a slow line has delivered what it had of one that ended.
+func (a *Arbiter) HeardSince(thenNs int64) bool {
+	return a.freshNs-thenNs > retractDeadlines*int64(a.options.Rules.GapDeadline)
+}
 
 // JoinedLate reports whether the session was under way before we listened.
 func (a *Arbiter) JoinedLate() bool { return a.sessions.joinedLate }
@@ -59,7 +69,7 @@ func (a *Arbiter) believesSession(frame *feed.Frame, at *Arrival) bool {
 	l, other := &a.lines[at.Line], &a.lines[1-at.Line]
 	switch {
 	case a.Retired(frame.Session):
-		return frame.First == 1 && a.longAgo(a.freshNs, at.AtNs)
+		return frame.First == 1 && a.longAgo(a.freshNs, at.AtNs) || a.leftByMistake(frame, at)
 	case frame.Final:
 		return false
 	case frame.First == 1, frame.First <= reorderReach && a.next > 2*reorderReach, a.finalAt == a.next:
@@ -70,6 +80,18 @@ func (a *Arbiter) believesSession(frame *feed.Frame, at *Arrival) bool {
 		return false
 	}
 	return other.foreign.agrees(frame.Session, frame.First, a.options.Window) || a.longAgo(other.heardNs, at.AtNs)
+}
+
+// leftByMistake weighs a frame of a retired session. If the very line that left
+// it goes on with it, and nothing more is heard of its successor, then that was
+// a damaged name.
+func (a *Arbiter) leftByMistake(frame *feed.Frame, at *Arrival) bool {
+	if at.Line != a.sessions.opener {
+		return false
+	}
+	run := &a.lines[at.Line].foreign
+	run.add(frame, at.AtNs, a.options.Window)
+	return run.frames >= 2 && at.AtNs-max(run.firstNs, a.freshNs) > retractDeadlines*int64(a.options.Rules.GapDeadline)
 }
 
 // restartsAtOne watches a venue that can begin again under the same name.
@@ -96,11 +118,12 @@ func (a *Arbiter) hasLostItsPlace(frame *feed.Frame, at *Arrival) bool {
 func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
 	s := &a.sessions
 	lost, first := feed.Hole{Session: s.current, First: a.next, End: a.highest}, !s.begun
+	ended := a.finalAt == a.highest
 	if s.begun && s.current != frame.Session {
 		s.retired[s.count%len(s.retired)] = s.current
 		s.count++
 	}
-	s.begun, s.begunNs, s.current = true, at.AtNs, frame.Session
+	s.begun, s.begunNs, s.current, s.opener = true, at.AtNs, frame.Session, at.Line
 	s.joinedLate = first && frame.First > 1
 	a.next, a.finalAt, a.gap, a.held = 1, 0, feed.Hole{}, false
 	a.highest, a.tailNs, a.freshNs = max(frame.First, 1), at.AtNs, at.AtNs
@@ -110,6 +133,6 @@ func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
 		a.lines[i] = line{heardNs: a.lines[i].heardNs}
 	}
 	if !first {
-		a.consumer.Restart(lost)
+		a.consumer.Restart(lost, ended)
 	}
 }

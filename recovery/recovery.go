@@ -55,6 +55,8 @@ type Recovery struct {
 	served    uint64 // the end of the gap that the retransmission last counted
 	reached   uint64 // how far the source has got
 	loaded    uint64 // a complete snapshot's first number to apply, or 0
+	loadedNs  int64
+	foreign   bool // it names another session than the lines do
 
 	// escalated is set by a failed retransmission and cleared by a snapshot's
 	// outcome, so that the two take turns.

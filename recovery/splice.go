@@ -9,6 +9,7 @@ import (
 var (
 	errOldSnapshot = errors.New("snapshot is older than the buffered stream")
 	errOldSession  = errors.New("snapshot is of an earlier session")
+	errForeign     = errors.New("snapshot names another session, and the lines are silent on ours")
 	errAhead       = errors.New("snapshot's sequence number is beyond any that the lines have sent")
 )
 
@@ -36,7 +37,8 @@ func (r *Recovery) load(nowNs int64) (work int, err error) {
 			if r.stream.Retired(frame.Session) {
 				return work, errOldSession
 			}
-			r.loaded = c.reply.Number
+			r.loaded, r.loadedNs = c.reply.Number, nowNs
+			r.foreign = frame.Session != feed.Session{} && frame.Session != r.stream.Session()
 			if r.rules.Snapshot == feed.LastIncluded {
 				r.loaded++
 			}
@@ -49,6 +51,11 @@ func (r *Recovery) splice(nowNs int64) error {
 	// A snapshot may be a little ahead of the lines. Waiting for them keeps out
 	// one that belongs to some other numbering.
 	if r.loaded > r.stream.Highest() {
+		return nil
+	}
+	// Another name may be the server's own for this session, or that of the next,
+	// whose numbers mean nothing here. Only the lines can tell which.
+	if r.foreign && !r.stream.HeardSince(r.loadedNs) {
 		return nil
 	}
 	bridge := r.stream.HoleFrom(r.loaded)
@@ -68,8 +75,11 @@ func (r *Recovery) splice(nowNs int64) error {
 }
 
 func (r *Recovery) whyStalled() error {
-	if r.loaded != 0 {
+	switch {
+	case r.loaded > r.stream.Highest():
 		return errAhead
+	case r.loaded != 0:
+		return errForeign
 	}
 	return errStalled
 }

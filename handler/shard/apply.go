@@ -32,10 +32,12 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 
 	// Whatever lowers trust goes out before the records that it concerns.
 	if len(c.books.Doubted) > 0 {
-		c.publishDoubts()
+		c.publishDoubts(frame)
 	}
 	if c.stream.Lagging() != c.condition.Lagging {
+		c.unpublished = frame.End - frame.First
 		c.show(c.condition.State, c.condition.Reason)
+		c.unpublished = 0
 	}
 	c.publish(records, receivedNs)
 
@@ -53,10 +55,12 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 	c.count(frame)
 }
 
-func (c *Channel) publishDoubts() {
+func (c *Channel) publishDoubts(frame *feed.Frame) {
 	if c.repair.HasSnapshots() && !c.books.Full {
 		c.stream.Hold()
+		c.unpublished = frame.End - frame.First
 		c.beginRepair(feed.ReasonInconsistent)
+		c.unpublished = 0
 	}
 	for _, instrument := range c.books.Doubted {
 		state := &c.books.Facts(instrument.Index()).State
@@ -99,6 +103,11 @@ func (c *Channel) holeNote(hole feed.Hole, reason feed.Reason) feed.Record {
 	r.VenueSeq, r.Size, r.Aux = hole.First, int64(hole.End-hole.First), uint64(reason)
 	c.Counters.Lost += hole.End - hole.First
 	return r
+}
+
+// openHoleNote announces that the tape lacks whatever follows in this session.
+func (c *Channel) openHoleNote(first uint64, reason feed.Reason) feed.Record {
+	return c.holeNote(feed.Hole{First: first, End: first}, reason)
 }
 
 func (c *Channel) publish(records []feed.Record, receivedNs int64) {

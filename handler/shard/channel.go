@@ -61,6 +61,8 @@ type Channel struct {
 	venueNs     int64
 	timeDueNs   int64
 	malformedNs int64
+	unpublished uint64 // messages that are applied, while a state goes out ahead of them
+	finished    bool   // no more input will come
 
 	trust
 	splice splice
@@ -120,6 +122,9 @@ func (c *Channel) close() {
 // Books returns the current books. A snapshot or a new session replaces them.
 func (c *Channel) Books() *book.Books { return c.books }
 
+// Session returns the venue's name for the session that the books belong to.
+func (c *Channel) Session() feed.Session { return c.stream.Session() }
+
 // VenueNs returns the highest venue time so far.
 func (c *Channel) VenueNs() int64 { return c.venueNs }
 
@@ -156,7 +161,8 @@ func (c *Channel) mend() (work int) {
 		if c.frozen == feed.NoReason {
 			return c.repair.Step(c.now.SteadyNs, c.now.UnixNs)
 		}
-	case hole.End < c.stream.Highest(): // until something follows, waiting costs nothing
+	case hole.End == c.stream.Highest(): // until something follows, waiting costs nothing
+	case c.finished || !c.stream.Unconfirmed(): // a wild number, once passed, could not be taken back
 		c.pass(hole)
 		return 1
 	}

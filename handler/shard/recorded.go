@@ -15,12 +15,14 @@ func (c *Channel) OfferFrame(frame *feed.Frame, now Clock) error {
 
 // Settle does all that is due, for a caller whose input can wait.
 func (c *Channel) Settle(now Clock) {
-	for c.Tick(now, true) > 0 {
+	for busy := true; busy; {
+		busy = c.Tick(now, true) > 0
 	}
 }
 
 // Finish lets the deadline of every open hole pass, once the input has ended.
 func (c *Channel) Finish(now Clock) {
+	c.finished = true
 	if c.Waiting() {
 		now.SteadyNs += int64(c.gapDeadline)
 	}

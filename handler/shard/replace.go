@@ -72,9 +72,10 @@ func (c *Channel) Failed(service feed.Service, cause error) {
 }
 
 // Restart is the arbiter's call when numbering has begun again.
-func (c *Channel) Restart(lost feed.Hole) {
+func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	c.repair.Abandon(c.now.SteadyNs)
-	for !c.PrepareSnapshot() { // done long ago, unless a snapshot was just loading
+	for c.spareUsed { // emptied long ago, unless a snapshot was just loading
+		c.PrepareSnapshot()
 	}
 	c.Counters.Resets++
 	c.trust = trust{unbased: feed.ReasonNewSession, condition: c.condition}
@@ -87,6 +88,9 @@ func (c *Channel) Restart(lost feed.Hole) {
 	c.splice = splice{}
 	if lost.First < lost.End {
 		records = append(records, c.holeNote(lost, feed.ReasonNewSession))
+	}
+	if !ended {
+		records = append(records, c.openHoleNote(lost.End, feed.ReasonNewSession))
 	}
 	reset := c.note(feed.KindReset)
 	reset.Aux = c.swapBooks()

@@ -18,6 +18,7 @@ type trust struct {
 
 	condition     feed.Condition // as last published
 	repairSinceNs int64
+	wokeAt        uint64 // the highest number when the lines came back from a silence
 }
 
 // Condition returns what holds for every book of the channel.
@@ -38,7 +39,13 @@ func (c *Channel) judge(drained bool) {
 		}
 		c.unbased, c.repairing = feed.NoReason, feed.NoReason
 	}
-	c.silent = (drained || c.silent) && c.stream.Silent(c.now.SteadyNs)
+	if (drained || c.silent) && c.stream.Silent(c.now.SteadyNs) {
+		c.silent, c.wokeAt = true, 0
+	} else if c.silent {
+		// The books are as old as the silence until what it hid has been applied.
+		c.wokeAt = min(cmp.Or(c.wokeAt, c.stream.Highest()), c.stream.Highest())
+		c.silent = c.stream.Next() < c.wokeAt && !c.holeAhead
+	}
 	c.show(c.verdict())
 }
 
@@ -68,7 +75,7 @@ func (c *Channel) show(state feed.State, reason feed.Reason) {
 func (c *Channel) publishWithState(records []feed.Record, state feed.State, reason feed.Reason) {
 	c.condition = feed.Condition{State: state, Reason: reason, Lagging: c.stream.Lagging(), SinceNs: c.now.UnixNs}
 	r := c.condition.Record(c.whole)
-	r.VenueSeq, r.VenueNs = c.stream.Next()-1, c.venueNs
+	r.VenueSeq, r.VenueNs = c.stream.Next()-1-c.unpublished, c.venueNs
 	c.publish(append(records, r), c.now.UnixNs)
 	hole, _ := c.stream.Gap()
 	c.report(Event{Kind: StateChanged, Condition: c.condition, Hole: hole})
@@ -113,7 +120,7 @@ func (c *Channel) Freeze(reason feed.Reason) {
 	c.repair.Abandon(c.now.SteadyNs)
 	next := c.stream.Next()
 	c.stream.SkipTo(next) // ends a Hold
-	c.notes[0] = c.holeNote(feed.Hole{First: next, End: next}, reason)
+	c.notes[0] = c.openHoleNote(next, reason)
 	state, shown := c.verdict()
 	c.publishWithState(c.notes[:1], state, shown)
 }
