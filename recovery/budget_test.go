@@ -1,0 +1,35 @@
+package recovery
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+func TestIdleTimeBuysNoMoreThanOneBurst(t *testing.T) {
+	b := newBudget(12)
+	for _, nowNs := range []int64{1, int64(time.Hour)} {
+		requests := 0
+		for ; b.allows(nowNs) && requests < 100; requests++ {
+			b.spend(nowNs)
+		}
+		dueNs := nowNs + int64(5*time.Second)
+		if requests != 3 || b.allows(dueNs-1) || !b.allows(dueNs) {
+			t.Errorf("%d requests at once, leaving %+v", requests, b)
+		}
+	}
+}
+
+func TestBackoffIsCappedAndSuccessClearsIt(t *testing.T) {
+	b, random := newBudget(60), rand.New(rand.NewPCG(1, 2))
+	for range 100 {
+		b.fail(0, random)
+	}
+	if b.allows(int64(maxBackoff/2)-1) || !b.allows(int64(maxBackoff)) {
+		t.Errorf("the wait after many failures is %v", time.Duration(b.retryNs))
+	}
+	b.succeed()
+	if b.fail(0, random); !b.allows(int64(firstBackoff)) {
+		t.Errorf("the first wait after a success is %v", time.Duration(b.retryNs))
+	}
+}
