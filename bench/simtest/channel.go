@@ -1,0 +1,102 @@
+package simtest
+
+import (
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/recovery"
+)
+
+const (
+	user      = "DEMO"
+	heartbeat = 100 * time.Millisecond
+
+	// Wild numbers that agreed with each other, or that fell close to the true
+	// ones, could not be told from a loss.
+	packetsBetweenWilds = 50
+	leastWildJump       = 4000
+)
+
+// channel is one venue and the handler's channel that listens to it.
+type channel struct {
+	ChannelPlan
+	dialect Dialect
+	dice    dice
+	venue   *sim.Venue
+	lines   [2]line
+	handler *shard.Channel
+
+	sinceWild int
+	tape      tape
+	oracle    oracle
+}
+
+func (c *channel) options(name string) (shard.ChannelOptions, error) {
+	options := shard.ChannelOptions{
+		Name: name, Venue: c.dialect.Protocol(), Lines: [2]feed.Input{&c.lines[0], &c.lines[1]}, Seed: c.dice.Uint64(),
+		SilenceDeadline: heartbeat * 7 / 2, BufferBytes: c.BufferBytes, BookBytes: bookBytes,
+	}
+	var errs [2]error
+	if c.Replay {
+		options.Retransmission, errs[0] = c.source(feed.Retransmission, sim.Replay, "tcp")
+	} else if c.Rerequest {
+		options.Retransmission, errs[0] = c.source(feed.Retransmission, sim.Rerequest, "udp")
+	}
+	if c.Snapshots {
+		options.Snapshot, errs[1] = c.source(feed.Snapshot, sim.Snapshot, "tcp")
+	}
+	return options, errors.Join(errs[:]...)
+}
+
+func (c *channel) source(service feed.Service, server sim.Service, network string) (source *recovery.Source, err error) {
+	source = recovery.Defaults(service, network == "udp")
+	source.Link = &link{venue: c.venue, service: server, delayNs: int64(c.dice.upTo(20 * time.Millisecond))}
+	// Tighter limits fit more attempts of each kind into a short run.
+	source.Timeout, source.PerMinute = source.Timeout/5, source.PerMinute*10
+	source.MaxHole = pick(c.dice, 20, source.MaxHole)
+	source.Dialogue, err = c.dialect.Protocol().NewDialogue(service, network, feed.Login{User: user})
+	return source, err
+}
+
+// deliver puts what the venue has sent on the lines, damaged as planned.
+func (c *channel) deliver(nowNs int64) {
+	c.venue.Step(nowNs, func(index int, data []byte) {
+		packet := feed.Packet{Data: slices.Clone(data), ReceivedNs: nowNs}
+		switch c.sinceWild++; {
+		case c.venue.Healed():
+		case c.dice.Float64() < c.Corrupt:
+			packet.Data = c.dialect.Corrupt(packet.Data, c.dice.Rand)
+		case c.dice.Float64() < c.Cut:
+			packet.Data, packet.Cut = packet.Data[:c.dice.IntN(len(data))], true
+		case c.dice.Float64() < c.Wild && c.sinceWild > packetsBetweenWilds:
+			c.sinceWild = 0
+			c.dialect.Renumber(packet.Data, leastWildJump+c.dice.Uint64N(pick[uint64](c.dice, 1000, 50_000, 1<<40)))
+		}
+		c.lines[index].waiting = append(c.lines[index].waiting, packet)
+	})
+}
+
+// session returns the venue's session that the handler is following.
+func (c *channel) session() *sim.Session {
+	for _, session := range c.venue.Sessions() {
+		if c.dialect.Names(c.handler.Session(), session) {
+			return session
+		}
+	}
+	return nil
+}
+
+// settled reports whether the handler has come as far as it should after healing.
+func (c *channel) settled() bool {
+	want := feed.Live
+	if !c.hasSource() && c.tape.current().holes != nil {
+		want = feed.Partial
+	}
+	last := c.venue.Session()
+	return c.venue.Done() && c.session() == last && c.handler.Counters.Next == last.Next() &&
+		c.handler.Condition().State == want && !c.handler.Waiting()
+}
