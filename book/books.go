@@ -52,13 +52,29 @@ type Books struct {
 	filter    map[feed.Symbol]bool
 	extent    int
 
-	addresses []uintptr
-	scratch   []uint64
+	work    *work
+	dropped bool // some record has lost its Kind
 
 	region   mem.Region
 	arena    mem.Arena
 	options  Options
 	scrubbed int
+}
+
+// work is what the stages of Apply hand each other. The lists hold places in the batch.
+type work struct {
+	sides                    uintptr
+	orders                   int64 // the change in their number
+	evictions, postponements int
+	lastSide                 feed.Side // of the last order changed, for a linked add
+	mayCross                 bool
+	lent                     slot[order]
+
+	// The padding keeps the starts of the lists in different cache sets.
+	slots, addresses        [feed.MaxBatch + 72]uintptr
+	hits, others, postponed [feed.MaxBatch + 96]uint16
+	targets                 [feed.MaxBatch + 20]target
+	evicted                 [feed.MaxBatch]slot[order]
 }
 
 // New reserves address space for the books; memory is taken as they grow.
@@ -90,13 +106,13 @@ func (b *Books) layOut() {
 	*b = Books{region: b.region, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
 	n := b.options.Instruments
 	b.window = &mem.Make[window](&b.arena, 1)[0]
+	b.sides = mem.Make[side](&b.arena, 2*n) // next, so that each pair is aligned for findCells
 	b.facts = mem.Make[Facts](&b.arena, n)
 	b.outliers = mem.Make[outliers](&b.arena, 2*n)
-	b.sides = mem.Make[side](&b.arena, 2*n)
 	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
 	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
-	b.addresses = mem.Make[uintptr](&b.arena, 4*feed.MaxBatch)
-	b.scratch = mem.Make[uint64](&b.arena, feed.MaxBatch)
+	b.work = &mem.Make[work](&b.arena, 1)[0]
+	b.work.sides = mem.First(b.sides)
 }
 
 // Close frees the books' memory.
@@ -132,24 +148,19 @@ func (b *Books) Scrub() (done bool) {
 // An order's size must fit 32 bits.
 func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	b.Doubted = b.Doubted[:0]
-	if (!plain || b.filter != nil) && b.admit(records) {
-		records = compact(records)
+	if len(records) > feed.MaxBatch {
+		panic("book: batch too long") // the stages check no bounds
+	}
+	if !plain || b.filter != nil {
+		b.admit(records)
+		records = b.compact(records)
 	}
 	if b.survivors.directory == nil {
 		b.survivors.init(&b.arena)
 	}
-	if len(records) >= minPrefetch {
-		b.prefetchOrders(records)
-	}
-	if b.applyOrders(records) {
-		records = compact(records)
-	}
-	if len(records) >= minPrefetch {
-		b.prefetchLevels(records)
-	}
-	if b.applyLevels(records) {
-		records = compact(records)
-	}
+	b.applyOrders(records)
+	b.applyLevels(records)
+	records = b.compact(records)
 	b.Full = b.Full || b.arena.Used() > b.options.MaxBytes
 	return records
 }

@@ -58,17 +58,15 @@ func TestFullIsSetOnPassingMaxBytes(t *testing.T) {
 }
 
 func TestReferencesThatFillOneSegmentMakeTheBooksFull(t *testing.T) {
-	var divider side
-	divider.setTick(golden)
 	b := newBooks(t, Options{})
-	for n := uint64(1); n < 2*segmentSlots && !b.Full; n++ {
-		reference := n << 20 * divider.inverse // keyOf turns it back into n << 20
-		apply(b, add(0, reference, feed.Bid, cent, 1))
+	b.survivors.init(&b.arena)
+	b.survivors.directory[0].bit = maxDirectory // as if it had split as often as it can
+	for n := uint64(1); n < 2*segmentBuckets*bucketSlots && !b.Full; n++ {
+		apply(b, add(0, n*windowSlots, feed.Bid, cent, 1))
 	}
 	if !b.Full {
 		t.Fatal("not full")
 	}
-	wantSame(t, "doubted", b.Doubted, []feed.Instrument{instrument(0)})
 }
 
 func TestDroppedMemoryIsUsedAgain(t *testing.T) {

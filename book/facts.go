@@ -18,7 +18,7 @@ func (f *Facts) TradingStatus() feed.Status {
 
 // admit takes in the records that describe instruments, and zeroes the Kind of
 // those that say nothing new or concern an instrument that is not wanted.
-func (b *Books) admit(records []feed.Record) (dropped bool) {
+func (b *Books) admit(records []feed.Record) {
 	for i := range records {
 		r := &records[i]
 		index := r.Instrument.Index()
@@ -30,10 +30,9 @@ func (b *Books) admit(records []feed.Record) (dropped bool) {
 		}
 		b.extent = max(b.extent, index+1)
 		if !b.learn(index, r) || !b.Wanted(index) {
-			r.Kind, dropped = 0, true
+			b.drop(r)
 		}
 	}
-	return dropped
 }
 
 // learn reports whether the record is news.
@@ -78,7 +77,15 @@ func (b *Books) doubt(instrument feed.Instrument) {
 }
 
 // compact removes the records without a Kind, keeping the ends of their events.
-func compact(records []feed.Record) []feed.Record {
+func (b *Books) compact(records []feed.Record) []feed.Record {
+	if b.dropped {
+		b.dropped = false
+		return withoutDropped(records)
+	}
+	return records
+}
+
+func withoutDropped(records []feed.Record) []feed.Record {
 	kept := 0
 	for i := range records {
 		if records[i].Kind != 0 {

@@ -68,9 +68,9 @@ func (s *side) adopt(o *outliers, m merit, step uint64) {
 	if step >= uint64(len(s.cells)) {
 		return
 	}
-	if i := o.find(m); o.slots[i].key != 0 {
-		s.cells[step] = o.slots[i].value
-		o.remove(i)
+	if found := o.find(m); found != nil {
+		s.cells[step] = found.value
+		o.remove(found)
 	}
 }
 
@@ -79,8 +79,7 @@ func (b *Books) place(s *side, o *outliers, m merit, level totals) {
 		s.cells[step] = level
 		return
 	}
-	i := b.outlier(s, o, m)
-	o.slots[i].value = level
+	b.addOutlier(s, o, m, level)
 }
 
 func (s *side) setTick(tick uint64) {

@@ -5,97 +5,121 @@ import (
 	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
-func changesLevel(kind feed.Kind) bool {
-	return one(kind == feed.KindLevel)|one(kind >= feed.KindOrderAdd) != 0
-}
-
-// prefetchLevels starts the cache misses of a whole batch side by side.
-func (b *Books) prefetchLevels(records []feed.Record) {
-	addresses, missed, n := b.addresses[:0], b.scratch[:len(records)], 0
-	for i := range records {
-		r := &records[i]
-		if !changesLevel(r.Kind) {
-			continue
-		}
-		index := sideIndex(r.Instrument, r.Side)
-		s := &b.sides[index]
-		step := s.step(meritOf(r.Side, r.Price))
-		address := mem.First(s.cells) + uintptr(step)*16
-		miss := step >= uint64(len(s.cells))
-		address ^= (address ^ mem.Address(&b.outliers[index])) & -uintptr(one(miss))
-		addresses = append(addresses, address)
-		missed[n] = uint64(i)
-		n += int(one(miss))
-	}
-	mem.Prefetch(addresses)
-
-	addresses = addresses[:0]
-	for _, i := range missed[:n] {
-		r := &records[i]
-		if o := &b.outliers[sideIndex(r.Instrument, r.Side)]; len(o.slots) > 0 {
-			home := mem.Address(&o.slots[o.home(meritOf(r.Side, r.Price))])
-			addresses = append(addresses, home, home+64)
-		}
-	}
-	mem.Prefetch(addresses)
+// target is the level that a record changes. For any other record it is zero.
+type target struct {
+	merit merit
+	side  uint32 // as sideIndex gives it
 }
 
 // applyLevels adds the changes that applyOrders left to their levels, or sets
-// a level outright, and makes each record a KindLevel with the new totals. It
-// zeroes the Kind of those without a price, and says if there were any.
-func (b *Books) applyLevels(records []feed.Record) (dropped bool) {
-	for i := range records {
-		r := &records[i]
-		if !changesLevel(r.Kind) {
-			b.tallyPrint(records[i:])
-			continue
+// a level outright, and makes each record a KindLevel with the new totals.
+//
+// Only the records of one level need to keep their order, so it sorts them into
+// those with a cell and the others, up to each place where a book may cross.
+func (b *Books) applyLevels(records []feed.Record) {
+	for w, i := b.work, 0; i < len(records); {
+		hits, end := w.findCells(records, i)
+		others := w.others[:end-i-hits]
+		if hits >= minPrefetch {
+			mem.Prefetch(w.addresses[:hits])
 		}
-		index := sideIndex(r.Instrument, r.Side)
-		s, m := &b.sides[index], meritOf(r.Side, r.Price)
-		s.top = max(s.top, m)
-		if step := s.step(m); step < uint64(len(s.cells)) {
-			s.cells[step].apply(r)
-		} else if m != 0 {
-			b.applyOutlier(index, m, r)
-		} else {
-			b.Tally.Inconsistent++
-			b.doubt(r.Instrument)
-			r.Kind, dropped = 0, true
-			continue
+		if len(others) > 0 {
+			others = b.findOutliers(records, others)
 		}
-		r.Kind = feed.KindLevel
-		r.Flags &^= feed.FlagLinked | feed.FlagCrossed
-		if meet(s.top, b.sides[index^1].top) && r.Flags&feed.FlagEnd != 0 {
-			b.checkCross(r)
+		w.applyCells(records, hits)
+		if len(others) > 0 {
+			b.applyOutliers(records, others)
+		}
+		if i = end; w.mayCross {
+			b.checkCross(&records[i-1])
 		}
 	}
-	return dropped
+}
+
+// findCells sorts records from one on, until the bounds of a book's sides meet.
+func (w *work) findCells(records []feed.Record, i int) (hits, end int) {
+	w.mayCross = false
+	for others := 0; i < len(records); i++ {
+		aim := mem.At(w.targets[:], i)
+		address, m := w.sides+uintptr(aim.side)*sideBytes, aim.merit
+		s := mem.Pointer[side](address)
+		step := s.step(m)
+		*mem.At(w.addresses[:], hits) = mem.First(s.cells) + uintptr(step)*16
+		*mem.At(w.hits[:], hits), *mem.At(w.others[:], others) = uint16(i), uint16(i)
+		hit := int(one(step < uint64(len(s.cells))))
+		hits, others = hits+hit, others+1-hit
+		top := max(s.top, m)
+		s.top = top
+		if meet(top, mem.Pointer[side](address^sideBytes).top) && m != 0 && mem.At(records, i).Flags&feed.FlagEnd != 0 {
+			w.mayCross = true
+			return hits, i + 1
+		}
+	}
+	return hits, i
+}
+
+//go:noinline
+func (w *work) applyCells(records []feed.Record, hits int) {
+	for n := range hits {
+		mem.Pointer[totals](*mem.At(w.addresses[:], n)).apply(mem.At(records, int(*mem.At(w.hits[:], n))))
+	}
 }
 
 func (t *totals) apply(r *feed.Record) {
-	keep := -one(r.Kind != feed.KindLevel)
-	r.Size += t.size & int64(keep)
-	r.Aux += t.orders & keep
-	*t = totals{r.Size, r.Aux}
+	size, orders := r.Size, r.Aux
+	if r.Kind != feed.KindLevel {
+		size, orders = size+t.size, orders+t.orders
+	}
+	t.size, t.orders = size, orders
+	r.Kind, r.Flags, r.Size, r.Aux = feed.KindLevel, r.Flags&^(feed.FlagLinked|feed.FlagCrossed), size, orders
 }
 
-func (b *Books) applyOutlier(index int, m merit, r *feed.Record) {
-	s, o := &b.sides[index], &b.outliers[index]
-	b.extent = max(b.extent, index/2+1) // a side's first level is always an outlier
-	i := b.outlier(s, o, m)
-	if o.slots[i].value.apply(r); r.Size == 0 {
-		o.remove(i)
+// findOutliers deals with the records that change no level, and returns the
+// rest with their cache misses started.
+func (b *Books) findOutliers(records []feed.Record, others []uint16) (outliers []uint16) {
+	homes, count := b.work.slots[:len(others)], 0
+	for _, i := range others {
+		aim := &b.work.targets[i]
+		if aim.merit == 0 {
+			b.takeOther(records[i:])
+			continue
+		}
+		homes[count], others[count] = b.outliers[aim.side].table.address(hashOf(aim.merit)), i
+		count++
 	}
-	if s.misses++; int(s.misses) > max(len(s.cells), minCells/2) {
-		top := s.top
-		b.fit(index)
-		s.top = top // a tighter bound would hide the end of a cross from checkCross
+	mem.PrefetchSpans(homes[:count], bucketBytes/2)
+	return others[:count]
+}
+
+func (b *Books) applyOutliers(records []feed.Record, list []uint16) {
+	misfit := -1
+	for _, i := range list {
+		r, m, index := &records[i], b.work.targets[i].merit, int(b.work.targets[i].side)
+		s, o, fresh := &b.sides[index], &b.outliers[index], totals{}
+		if found := o.find(m); found == nil {
+			if fresh.apply(r); r.Size != 0 {
+				b.extent = max(b.extent, index/2+1) // a side's first level is always an outlier
+				b.addOutlier(s, o, m, fresh)
+			}
+		} else if found.value.apply(r); r.Size == 0 {
+			o.remove(found)
+		}
+		if s.misses++; int(s.misses) > max(len(s.cells), minCells/2) {
+			misfit = index
+		}
+	}
+	// Last, since it moves levels in and out of the ladder. Any other side that
+	// is due gets its turn at its next miss.
+	if misfit >= 0 {
+		top := b.sides[misfit].top
+		b.fit(misfit)
+		b.sides[misfit].top = top // a tighter bound would hide the end of a cross from checkCross
 	}
 }
 
-func (b *Books) outlier(s *side, o *outliers, m merit) int {
+func (b *Books) addOutlier(s *side, o *outliers, m merit, level totals) {
 	s.mixed = s.mixed || m > s.meritAt(len(s.cells))
-	return o.level(&b.arena, m)
+	o.add(&b.arena, m, level)
 }
 
 // checkCross runs when the bounds of the two sides meet, to see if the book does.
@@ -116,10 +140,14 @@ func (b *Books) isCrossed(bids int) bool {
 	return meet(b.sides[bids].best(&b.outliers[bids]), b.sides[bids+1].best(&b.outliers[bids+1]))
 }
 
-// tallyPrint counts the first record if it is a trade or a break. A trade takes
+// takeOther counts the first record if it is a trade or a break. A trade takes
 // its side, and its price if it has none, from the order that it reduced.
-func (b *Books) tallyPrint(records []feed.Record) {
+func (b *Books) takeOther(records []feed.Record) {
 	switch trade := &records[0]; trade.Kind {
+	case feed.KindLevel, feed.KindOrderAdd, feed.KindOrderDelete, feed.KindOrderReduce: // at NoPrice
+		b.Tally.Inconsistent++
+		b.doubt(trade.Instrument)
+		b.drop(trade)
 	case feed.KindBreak:
 		b.Tally.Breaks++
 	case feed.KindTrade:

@@ -5,34 +5,6 @@ import (
 	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
-type order struct {
-	price feed.Price
-	size  uint32 // 0 if there is no order
-	side  uint32 // as sideIndex gives it
-}
-
-const (
-	laneBits    = 19
-	windowSlots = 4 << laneBits
-)
-
-// window holds recent orders by reference, so that most never touch a hash
-// table. A slot's key is the highest reference that has been there; a lower
-// one can only be among the survivors.
-type window [windowSlots]slot[order]
-
-// slotOf gives each remainder by four a lane of its own, since Nasdaq
-// interleaves four counters that drift apart. Any other numbering is as
-// correct, and at worst goes to the survivors.
-func (w *window) slotOf(reference uint64) *slot[order] {
-	return &w[reference&3<<laneBits|reference>>2&(1<<laneBits-1)]
-}
-
-// displaced is 1 if the slot cannot take the reference as it stands.
-func displaced(s *slot[order], reference uint64) uint64 {
-	return one(s.key > reference) | one(s.key != reference)&one(s.value.size != 0)
-}
-
 // one compiles to no branch.
 func one(condition bool) uint64 {
 	if condition {
@@ -41,127 +13,180 @@ func one(condition bool) uint64 {
 	return 0
 }
 
-// prefetchOrders starts the cache misses of a whole batch side by side.
-func (b *Books) prefetchOrders(records []feed.Record) {
-	const slotBytes = 24
-	addresses, sides := b.addresses[:0], mem.Address(&b.sides[0])
-	for i := range records {
-		r := &records[i]
-		s, pair := mem.Address(b.window.slotOf(r.Aux)), sides+uintptr(r.Instrument.Index())*2*sideBytes
-		addresses = append(addresses, s, s+slotBytes-1, pair, pair+sideBytes)
-	}
-	mem.Prefetch(addresses)
-
-	references, n := b.scratch[:len(records)], 0
-	for i := range records {
-		r := &records[i]
-		s := b.window.slotOf(r.Aux)
-		references[n] = min(s.key, r.Aux)
-		n += int(displaced(s, r.Aux) & one(r.Kind >= feed.KindOrderAdd))
-	}
-	addresses = addresses[:0]
-	for _, reference := range references[:n] {
-		key, index := keyOf(reference)
-		in := b.survivors.segmentOf(index)
-		home := mem.Address(&in.slots[in.home(key)])
-		addresses = append(addresses, home, home+64)
-	}
-	mem.Prefetch(addresses)
-}
-
 // applyOrders turns each order record into a change of its level: Price and
 // Side become the order's, Size and Aux what to add to the level's totals. It
-// zeroes the Kind of those that cannot be applied, and says if there were any.
-//
-// Adds and deletes take the same steps under masks, because a branch between
-// them would be mispredicted every other time.
-func (b *Books) applyOrders(records []feed.Record) (dropped bool) {
-	const noSide = 2
-	var lastSide uint32
-	var orders int64
-	for i := range records {
-		r := &records[i]
-		if r.Kind < feed.KindOrderAdd {
+// gives every record its target.
+func (b *Books) applyOrders(records []feed.Record) {
+	b.findSlots(records)
+	w := b.work
+	for i := 0; ; {
+		if i = w.changeOrders(records, i); i < len(records) {
+			r, s := &records[i], mem.Pointer[slot[order]](w.slots[i])
+			if s.key < r.Aux && s.value.size != 0 && r.Kind == feed.KindOrderAdd {
+				w.evict(s, r.Aux)
+				continue
+			}
+			if s.key > r.Aux {
+				w.postpone(records, i)
+				i++
+				continue
+			}
+		}
+		if w.evictions+w.postponements > 0 {
+			b.visitSurvivors(records)
+		} else if i == len(records) {
+			break
+		} else if !b.excuse(records, i) {
+			i++
+		}
+	}
+	b.Orders, w.orders = b.Orders+w.orders, 0
+}
+
+// changeOrders applies records from one on, and stops at the first that does not
+// fit its slot. It calls nothing, which keeps its values in registers.
+func (w *work) changeOrders(records []feed.Record, i int) (stoppedAt int) {
+	for ; i < len(records); i++ {
+		r, s := mem.At(records, i), mem.Pointer[slot[order]](*mem.At(w.slots[:], i))
+		aim := mem.At(w.targets[:], i)
+		switch {
+		case r.Kind == feed.KindOrderAdd:
+			side := r.Side | w.lastSide&feed.Side(r.Flags/feed.FlagLinked)
+			if s.key > r.Aux || s.value.size != 0 || side > feed.Ask || uint32(r.Size) == 0 {
+				return i
+			}
+			s.key, s.value = r.Aux, order{meritOf(side, r.Price), uint32(r.Size), uint32(sideIndex(r.Instrument, side))}
+			r.Side, r.Aux = side, 1
+			w.orders++
+		case r.Kind > feed.KindOrderAdd:
+			size, amount := s.value.size, uint32(r.Size)
+			if r.Kind == feed.KindOrderDelete {
+				amount = size
+			}
+			if s.key != r.Aux || amount-1 >= size || int(s.value.side>>1) != r.Instrument.Index() {
+				return i
+			}
+			s.value.size = size - amount
+			gone := -one(size == amount)
+			w.lastSide, w.orders = feed.Side(s.value.side&1), w.orders+int64(gone)
+			r.Side, r.Price, r.Size, r.Aux = w.lastSide, priceOf(w.lastSide, s.value.merit), -int64(amount), gone
+		case r.Kind == feed.KindLevel:
+			*aim = target{meritOf(r.Side, r.Price), uint32(sideIndex(r.Instrument, r.Side))}
+			continue
+		default:
+			*aim = target{}
 			continue
 		}
-		s := b.window.slotOf(r.Aux)
-		o, key := &s.value, max(s.key, r.Aux)
-		var spilled *segment
-		var spilledAt int
-		if displaced(s, r.Aux) != 0 {
-			if o, spilled, spilledAt = b.displace(s, r.Aux); o == nil {
-				b.Full, r.Kind, lastSide, dropped = true, 0, noSide, true
-				b.doubt(r.Instrument)
-				continue
-			}
-		}
-		isAdd := uint32(-one(r.Kind == feed.KindOrderAdd))
-		isDelete := uint32(-one(r.Kind == feed.KindOrderDelete))
-		isLinked := uint32(-one(r.Flags&feed.FlagLinked != 0))
-		instrument := uint32(r.Instrument.Index())
-		addSide := uint32(r.Side) | lastSide&isLinked
-		side := (instrument<<1|addSide)&isAdd | o.side&^isAdd
-		amount := uint32(r.Size) | o.size&isDelete
-
-		badAdd := one(o.size != 0) | one(amount == 0) | uint64(addSide>>1)
-		badRemoval := one(o.size == 0) | one(amount > o.size) | one(side>>1 != instrument)
-		if uint32(badAdd)&isAdd|uint32(badRemoval)&^isAdd != 0 {
-			if amount = b.inconsistent(r, o, lastSide&isLinked == noSide); amount == 0 {
-				r.Kind, lastSide, dropped = 0, noSide, true
-				if spilled != nil && o.size == 0 {
-					spilled.remove(spilledAt)
-				}
-				continue
-			}
-		}
-		addMask := int64(int32(isAdd))
-		change := int64(amount) ^ ^addMask - ^addMask
-		left := uint32(int64(o.size) + change)
-		price := r.Price&feed.Price(addMask) | o.price&^feed.Price(addMask)
-		ordersChange := -addMask - int64(one(left == 0))
-		s.key, *o = key, order{price, left, side}
-		if spilled != nil && left == 0 {
-			spilled.remove(spilledAt)
-		}
-		lastSide, orders = side&1, orders+ordersChange
-		r.Side, r.Price, r.Size, r.Aux = feed.Side(lastSide), price, change, uint64(ordersChange)
+		*aim = target{s.value.merit, s.value.side}
 	}
-	b.Orders += orders
-	return dropped
+	return i
 }
 
-// displace finds room for a reference whose window slot is taken: the older of
-// the two goes to the survivors. If that is the reference, it also returns
-// where. It returns nil if there is no room.
-func (b *Books) displace(s *slot[order], reference uint64) (*order, *segment, int) {
-	in, i := b.survivors.open(&b.arena, min(s.key, reference))
+// evict frees a slot for a later reference.
+func (w *work) evict(s *slot[order], reference uint64) {
+	w.evicted[w.evictions] = *s
+	w.evictions++
+	s.key, s.value.size = reference, 0
+}
+
+// postpone leaves a record whose order can only be among the survivors. Any later
+// one of that order is postponed too, so the order sees its records in turn.
+func (w *work) postpone(records []feed.Record, i int) {
+	w.postponed[w.postponements] = uint16(i)
+	w.postponements++
+	if r := &records[i]; r.Kind == feed.KindOrderAdd && r.Flags&feed.FlagLinked != 0 {
+		r.Side |= w.lastSide
+	}
+	w.lastSide = 0
+	passSide(records, i, feed.NoSide)
+}
+
+// passSide gives the add of a replace the side of its delete. With NoSide it
+// cannot be applied.
+func passSide(records []feed.Record, i int, side feed.Side) {
+	if i++; i < len(records) && records[i].Kind == feed.KindOrderAdd && records[i].Flags&feed.FlagLinked != 0 {
+		records[i].Side = side
+	}
+}
+
+// visitSurvivors does the evictions and the postponed records, with their cache
+// misses side by side.
+func (b *Books) visitSurvivors(records []feed.Record) {
+	w := b.work
+	evicted, postponed := w.evicted[:w.evictions], w.postponed[:w.postponements]
+	w.evictions, w.postponements = 0, 0
+	homes := w.addresses[:len(evicted)+len(postponed)]
+	for i := range evicted {
+		hash := hashOf(evicted[i].key)
+		homes[i] = b.survivors.tableOf(hash).address(hash)
+	}
+	for n, i := range postponed {
+		hash := hashOf(records[i].Aux)
+		homes[len(evicted)+n] = b.survivors.tableOf(hash).address(hash)
+	}
+	mem.PrefetchSpans(homes, bucketBytes/2)
+
+	for i := range evicted {
+		b.Full = b.Full || !b.survivors.put(&b.arena, evicted[i].key, evicted[i].value)
+	}
+	lastSide := w.lastSide
+	for _, i := range postponed {
+		w.lastSide = 0
+		b.changeSurvivor(records, int(i))
+	}
+	w.lastSide = lastSide
+}
+
+// changeSurvivor applies a record by lending its order a slot.
+func (b *Books) changeSurvivor(records []feed.Record, i int) {
+	lent, hash := &b.work.lent, hashOf(records[i].Aux)
+	*lent, b.work.slots[i] = slot[order]{key: records[i].Aux}, mem.Address(lent)
+	in := b.survivors.tableOf(hash)
+	found := in.find(lent.key, hash)
+	if found != nil {
+		lent.value = found.value
+	}
+	for b.work.changeOrders(records[:i+1], i) == i && b.excuse(records, i) {
+	}
+	passSide(records, i, records[i].Side)
 	switch {
-	case in == nil:
-		return nil, nil, 0
-	case reference < s.key:
-		return &in.slots[i].value, in, i
+	case found == nil:
+		b.Full = b.Full || lent.value.size != 0 && !b.survivors.put(&b.arena, lent.key, lent.value)
+	case lent.value.size == 0:
+		in.remove(found, hash)
+	default:
+		found.value = lent.value
 	}
-	in.slots[i].value = s.value
-	s.key, s.value = reference, order{}
-	return &s.value, nil, 0
 }
 
-// inconsistent notes a record that does not fit the order it names, and returns
-// the size that can still be taken from the order.
-func (b *Books) inconsistent(r *feed.Record, o *order, followsFailure bool) uint32 {
-	isAdd := r.Kind == feed.KindOrderAdd
-	if isAdd && followsFailure {
-		return 0 // the second half of a replace, already counted
+// excuse deals with a record that does not fit the order it names. It either
+// drops the record, or makes it fit and asks for another try.
+func (b *Books) excuse(records []feed.Record, i int) (again bool) {
+	r, s := &records[i], mem.Pointer[slot[order]](b.work.slots[i])
+	b.work.targets[i] = target{}
+	if r.Kind == feed.KindOrderAdd && r.Flags&feed.FlagLinked != 0 && i > 0 && records[i-1].Kind == 0 {
+		b.drop(r) // the second half of a replace, already counted
+		return false
 	}
 	b.Tally.Inconsistent++
 	b.doubt(r.Instrument)
-	if o.size == 0 {
-		return 0
+	if s.key == r.Aux && s.value.size != 0 {
+		owner := feed.InstrumentOf(r.Instrument.Channel(), int(s.value.side>>1))
+		b.doubt(owner)
+		if r.Kind == feed.KindOrderReduce && owner == r.Instrument && uint32(r.Size) != 0 {
+			r.Kind = feed.KindOrderDelete // it takes more than there is
+			return true
+		}
 	}
-	owner := feed.InstrumentOf(r.Instrument.Channel(), int(o.side>>1))
-	b.doubt(owner)
-	if isAdd || owner != r.Instrument {
-		return 0
+	b.drop(r)
+	passSide(records, i, feed.NoSide)
+	if i > 0 && records[i-1].Instrument == r.Instrument {
+		records[i-1].Flags |= r.Flags // so that the event still ends in a check for a cross
 	}
-	return o.size
+	return false
+}
+
+// drop marks a record for compact.
+func (b *Books) drop(r *feed.Record) {
+	r.Kind, r.Side, r.Flags, b.dropped = 0, feed.NoSide, r.Flags&feed.FlagEnd, true
 }

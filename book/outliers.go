@@ -6,14 +6,18 @@ import (
 	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
-const minOutlierSlots = 8
+const (
+	outliersPerBucket = 3
+	heapPerBucket     = 8 // what is beyond the outliers pays for relisting
+)
 
 // outliers are the levels of a side that have no cell in its ladder. A change
 // costs a hash look-up however many there are. Their order is worked out only
 // when it is asked for.
 type outliers struct {
-	table[totals]
-	top merit // no outlier is better
+	table table[totals]
+	count int
+	top   merit // no outlier is better
 
 	// heap has every outlier, and also some that are gone. Its first heaped
 	// entries are a max-heap; the rest were appended since.
@@ -22,58 +26,59 @@ type outliers struct {
 	sorted bool
 }
 
-// level returns the slot of a level, adding it with no size if need be.
-func (o *outliers) level(arena *mem.Arena, m merit) int {
-	if o.full() {
+// add makes a level that is not there.
+func (o *outliers) add(arena *mem.Arena, m merit, level totals) {
+	if o.count == len(o.table)*outliersPerBucket {
 		o.grow(arena)
 	}
-	i, added := o.open(m)
-	if added {
-		o.top, o.sorted = max(o.top, m), false
-		if len(o.heap) == cap(o.heap) {
-			o.relist()
-		} else {
-			o.heap = o.heap[:len(o.heap)+1]
-			o.heap[len(o.heap)-1] = m
-		}
+	o.table.put(m, hashOf(m), level)
+	o.count, o.top, o.sorted = o.count+1, max(o.top, m), false
+	if len(o.heap) == cap(o.heap) {
+		o.relist()
+	} else {
+		o.heap = o.heap[:len(o.heap)+1]
+		o.heap[len(o.heap)-1] = m
 	}
-	return i
+}
+
+func (o *outliers) find(m merit) *slot[totals] { return o.table.find(m, hashOf(m)) }
+
+func (o *outliers) remove(s *slot[totals]) {
+	o.table.remove(s, hashOf(s.key))
+	o.count--
 }
 
 func (o *outliers) grow(arena *mem.Arena) {
 	old := *o
-	size := max(minOutlierSlots, 2*len(old.slots))
-	o.table = table[totals]{slots: mem.Make[slot[totals]](arena, size)}
-	o.heap = mem.Make[merit](arena, size)
-	for i := range old.slots {
-		if old.slots[i].key != 0 {
-			o.put(&old.slots[i])
-		}
+	buckets := max(2, 2*len(old.table))
+	o.table, o.heap = mem.Make[bucket[totals]](arena, buckets), mem.Make[merit](arena, buckets*heapPerBucket)
+	for s := range old.table.all {
+		o.table.put(s.key, hashOf(s.key), s.value)
 	}
 	o.relist()
 	old.free(arena)
 }
 
 func (o *outliers) free(arena *mem.Arena) {
-	mem.Free(arena, o.slots)
+	mem.Free(arena, o.table)
 	mem.Free(arena, o.heap)
 }
 
 // relist rebuilds the heap's entries without those that are gone.
 func (o *outliers) relist() {
 	heap, n := o.heap[:cap(o.heap)], 0
-	for i := range o.slots {
-		heap[n] = o.slots[i].key
-		n += int(one(heap[n] != 0))
+	for s := range o.table.all {
+		heap[n] = s.key
+		n++
 	}
 	o.heap, o.heaped, o.sorted = heap[:n], 0, false
 }
 
 func (o *outliers) at(m merit) totals {
-	if o.count == 0 {
-		return totals{}
+	if s := o.find(m); s != nil {
+		return s.value
 	}
-	return o.slots[o.find(m)].value
+	return totals{}
 }
 
 // best finds the best outlier, or 0, and makes top exact.

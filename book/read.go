@@ -76,9 +76,9 @@ func (b *Books) Copy(index int, which feed.Side, levels []feed.Level) {
 		levels[n] = levelOf(which, s.meritAt(step), s.cells[step])
 		n += int(one(s.cells[step].size != 0))
 	}
-	for i := 0; n < len(levels); i++ {
-		levels[n] = levelOf(which, o.slots[i].key, o.slots[i].value)
-		n += int(one(o.slots[i].key != 0))
+	for each := range o.table.all {
+		levels[n] = levelOf(which, each.key, each.value)
+		n++
 	}
 }
 

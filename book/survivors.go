@@ -2,81 +2,68 @@ package book
 
 import "github.com/twinfeed/twinfeed/feed/mem"
 
-const segmentSlots = 1024
+const (
+	segmentBuckets = 256
+	// An order that passes this many full buckets splits its segment, which
+	// happens when that is about two thirds full.
+	crowded      = 4
+	maxDirectory = 1 << 20
+)
 
 // survivors holds the orders that have outlived their place in the window. It
 // grows by splitting one small segment at a time, so it never pauses the feed
 // to rehash.
 type survivors struct {
-	directory []*segment // by the low bits of a key
+	directory []segment // by the low bits of a hash
 }
 
 type segment struct {
-	table[order]
-	bit uint64 // the lowest bit in which its keys can differ
+	buckets *[segmentBuckets]bucket[order]
+	bit     uint64 // the lowest bit in which its hashes can differ
 }
 
-// keyOf scrambles a reference one to one, and returns its directory index too.
-// The key's lowest bit follows from its segment, so it is free to mark a used slot.
-func keyOf(reference uint64) (key, index uint64) {
-	index = reference * golden
-	index ^= index >> 32
-	return index | 1, index
-}
-
-func (s *survivors) segmentOf(index uint64) *segment {
-	return s.directory[index&uint64(len(s.directory)-1)]
+func newSegment(arena *mem.Arena, bit uint64) segment {
+	return segment{&mem.Make[[segmentBuckets]bucket[order]](arena, 1)[0], bit}
 }
 
 func (s *survivors) init(arena *mem.Arena) {
-	s.directory = mem.Make[*segment](arena, 2)
-	s.directory[0], s.directory[1] = newSegment(arena, 2), newSegment(arena, 2)
+	s.directory = mem.Make[segment](arena, 1)
+	s.directory[0] = newSegment(arena, 1)
 }
 
-func newSegment(arena *mem.Arena, bit uint64) *segment {
-	s := &mem.Make[segment](arena, 1)[0]
-	s.slots, s.bit = mem.Make[slot[order]](arena, segmentSlots), bit
-	return s
+func (s *survivors) tableOf(hash uint64) table[order] {
+	return mem.At(s.directory, int(hash)&(len(s.directory)-1)).buckets[:]
 }
 
-// open returns where a reference is kept, adding it with no size if need be.
-// It returns nil if references have been chosen to fill a single segment.
-func (s *survivors) open(arena *mem.Arena, reference uint64) (*segment, int) {
-	key, index := keyOf(reference)
-	in := s.segmentOf(index)
-	for ; in.full(); in = s.segmentOf(index) {
-		if !s.split(arena, in, index) {
-			return nil, 0
-		}
-	}
-	i, _ := in.open(key)
-	return in, i
+// put adds an order that is not there. It returns false, and must not be called
+// again, if references have been chosen to fill a single segment.
+func (s *survivors) put(arena *mem.Arena, reference uint64, o order) bool {
+	hash := hashOf(reference)
+	_, passed := s.tableOf(hash).put(reference, hash, o)
+	return passed < crowded || s.split(arena, hash)
 }
 
-func (s *survivors) split(arena *mem.Arena, low *segment, index uint64) bool {
-	const maxDirectory = 1 << 20
-	bit, size := low.bit, uint64(len(s.directory))
-	if bit == maxDirectory {
+func (s *survivors) split(arena *mem.Arena, hash uint64) bool {
+	size := uint64(len(s.directory))
+	old := s.directory[hash&(size-1)]
+	if old.bit == maxDirectory {
 		return false
 	}
-	if bit == size {
-		doubled := mem.Make[*segment](arena, int(2*size))
+	if old.bit == size {
+		doubled := mem.Make[segment](arena, int(2*size))
 		copy(doubled, s.directory)
 		copy(doubled[size:], s.directory)
 		mem.Free(arena, s.directory)
 		s.directory = doubled
 	}
-	old, high := low.slots, newSegment(arena, bit*2)
-	low.table, low.bit = table[order]{slots: mem.Make[slot[order]](arena, segmentSlots)}, bit*2
-	for i := index&(bit-1) | bit; i < uint64(len(s.directory)); i += bit * 2 {
-		s.directory[i] = high
+	halves := [2]segment{newSegment(arena, old.bit*2), newSegment(arena, old.bit*2)}
+	for i := hash & (old.bit - 1); i < uint64(len(s.directory)); i += old.bit {
+		s.directory[i] = halves[one(i&old.bit != 0)]
 	}
-	halves := [2]*segment{low, high}
-	for i := range old {
-		if old[i].key != 0 {
-			halves[one(old[i].key&bit != 0)].put(&old[i])
-		}
+	for each := range table[order](old.buckets[:]).all {
+		hash := hashOf(each.key)
+		s.tableOf(hash).put(each.key, hash, each.value)
 	}
-	mem.Free(arena, old)
+	mem.Free(arena, old.buckets[:])
 	return true
 }

@@ -71,6 +71,20 @@ type reader struct {
 	batch feed.Batch
 }
 
+// Decode clears the fields that an order record's Kind does not use.
+func (r *reader) Decode(frame *feed.Frame, batch *feed.Batch) error {
+	err := r.Decoder.Decode(frame, batch)
+	for i := range batch.Records {
+		switch record := &batch.Records[i]; record.Kind {
+		case feed.KindOrderDelete:
+			record.Price, record.Size = 0, 0
+		case feed.KindOrderReduce:
+			record.Price = 0
+		}
+	}
+	return err
+}
+
 func newReader(named bool) *reader {
 	r := &reader{Decoder: Venue{}.NewDecoder(testDate)}
 	r.BeginSession(0)

@@ -52,7 +52,7 @@ func (e *event) trade(price feed.Price, shares int64, match []byte) *feed.Record
 func sharesAt(field []byte) int64 { return int64(be.Uint32(field)) }
 
 // decodeOther decodes any one message.
-func (d *decoder) decodeOther(m []byte, seq uint64, batch *feed.Batch) error {
+func (d *decoder) decodeOther(m []byte, batch *feed.Batch) error {
 	if len(m) == 0 || lengths[m[0]] == 0 {
 		batch.Unknown++
 		return nil
@@ -62,19 +62,15 @@ func (d *decoder) decodeOther(m []byte, seq uint64, batch *feed.Batch) error {
 	} else if len(m) > known {
 		batch.Extended++
 	}
-	e := event{batch, feed.InstrumentOf(batch.Channel, int(be.Uint16(m[1:]))), seq, d.timeOf(m)}
+	e := event{batch, d.channel | feed.Instrument(be.Uint16(m[1:])), d.seq, d.timeOf(m)}
 	before := len(batch.Records)
 	switch m[0] {
-	case 'U':
-		e.order(feed.KindOrderDelete, m[11:])
-		r := e.order(feed.KindOrderAdd, m[19:])
-		r.Flags, r.Size, r.Price = feed.FlagLinked, sharesAt(m[27:]), priceAt(m[31:])
+	case 'A', 'F', 'X', 'D', 'U':
+		return d.decodeUnusualOrder(m, &e)
 	case 'E':
 		e.trade(feed.NoPrice, sharesAt(m[19:]), m[23:])
 		r := e.order(feed.KindOrderReduce, m[11:])
 		r.Flags, r.Size = feed.FlagLinked, sharesAt(m[19:])
-	case 'X':
-		e.order(feed.KindOrderReduce, m[11:]).Size = sharesAt(m[19:])
 	case 'C':
 		var link feed.Flags
 		if m[31] != 'N' { // otherwise the shares print later, in a cross
@@ -83,14 +79,6 @@ func (d *decoder) decodeOther(m []byte, seq uint64, batch *feed.Batch) error {
 		}
 		r := e.order(feed.KindOrderReduce, m[11:])
 		r.Flags, r.Size = link, sharesAt(m[19:])
-	case 'A', 'F':
-		if sides[m[19]] == feed.NoSide {
-			return errSide
-		}
-		e.name(m[24:])
-		readOrder(e.add(0), (*[addBytes]byte)(m), feed.KindOrderAdd, sides[m[19]], -1)
-	case 'D':
-		e.order(feed.KindOrderDelete, m[11:])
 	case 'P':
 		e.name(m[24:])
 		e.trade(priceAt(m[32:]), sharesAt(m[20:]), m[36:]).Flags = feed.FlagHidden

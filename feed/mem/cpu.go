@@ -7,6 +7,11 @@ package mem
 //go:noescape
 func Prefetch(addresses []uintptr)
 
+// PrefetchSpans is Prefetch of each address and of the one a distance further on.
+//
+//go:noescape
+func PrefetchSpans(addresses []uintptr, distance uintptr)
+
 // StoreRelease stores a value after all earlier stores. Unlike atomic.Store it
 // does not wait for them to leave the core.
 //

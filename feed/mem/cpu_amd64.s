@@ -17,6 +17,23 @@ next:
 done:
 	RET
 
+// func PrefetchSpans(addresses []uintptr, distance uintptr)
+TEXT ·PrefetchSpans(SB), NOSPLIT, $0-32
+	MOVQ addresses_base+0(FP), SI
+	MOVQ addresses_len+8(FP), CX
+	MOVQ distance+24(FP), DX
+	TESTQ CX, CX
+	JZ done
+next:
+	MOVQ (SI), AX
+	PREFETCHT0 (AX)
+	PREFETCHT0 (AX)(DX*1)
+	ADDQ $8, SI
+	DECQ CX
+	JNZ next
+done:
+	RET
+
 // func StoreRelease(word *uint64, value uint64)
 TEXT ·StoreRelease(SB), NOSPLIT, $0-16
 	MOVQ word+0(FP), AX

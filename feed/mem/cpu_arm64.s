@@ -15,6 +15,22 @@ next:
 done:
 	RET
 
+// func PrefetchSpans(addresses []uintptr, distance uintptr)
+TEXT ·PrefetchSpans(SB), NOSPLIT, $0-32
+	MOVD addresses_base+0(FP), R0
+	MOVD addresses_len+8(FP), R1
+	MOVD distance+24(FP), R3
+	CBZ R1, done
+next:
+	MOVD.P 8(R0), R2
+	PRFM (R2), PLDL1KEEP
+	ADD R3, R2
+	PRFM (R2), PLDL1KEEP
+	SUB $1, R1
+	CBNZ R1, next
+done:
+	RET
+
 // func StoreRelease(word *uint64, value uint64)
 TEXT ·StoreRelease(SB), NOSPLIT, $0-16
 	MOVD word+0(FP), R0

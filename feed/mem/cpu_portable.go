@@ -7,6 +7,9 @@ import "sync/atomic"
 // Prefetch does nothing in the portable build.
 func Prefetch([]uintptr) {}
 
+// PrefetchSpans does nothing in the portable build.
+func PrefetchSpans([]uintptr, uintptr) {}
+
 // StoreRelease stores a value after all earlier stores.
 func StoreRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
 

@@ -53,25 +53,3 @@ func Touch(unused []byte) {
 		unused[i] = 0
 	}
 }
-
-// View returns the bytes as a slice of T, which they must be aligned for.
-func View[T any](bytes []byte) []T {
-	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(bytes))), len(bytes)/SizeOf[T]())
-}
-
-// SizeOf returns the bytes that a T takes.
-func SizeOf[T any]() int {
-	var value *T // a large T itself would be put on the heap
-	return int(unsafe.Sizeof(*value))
-}
-
-// Address returns where a value lies, for Prefetch.
-func Address[T any](value *T) uintptr { return uintptr(unsafe.Pointer(value)) }
-
-// Words returns a value that consists of 64-bit words as those words.
-func Words[T any](value *T) []uint64 {
-	return unsafe.Slice((*uint64)(unsafe.Pointer(value)), SizeOf[T]()/8)
-}
-
-// First returns where a slice starts, even an empty one.
-func First[T any](values []T) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(values))) }
