@@ -16,6 +16,8 @@ type Consumer interface {
 	Decode(frame *feed.Frame) error
 	// Apply uses the frame that was decoded last. Each number comes once, in order.
 	Apply(frame *feed.Frame, receivedNs int64)
+	// Flush finishes what Apply has put off. It comes before a Restart.
+	Flush()
 	// Restart means that numbering has begun again and all before it is void.
 	// lost is what the old session is known to have sent and we never applied.
 	// Unless the venue said that it ended there, it may have sent more.

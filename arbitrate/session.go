@@ -116,6 +116,7 @@ func (a *Arbiter) hasLostItsPlace(frame *feed.Frame, at *Arrival) bool {
 }
 
 func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
+	a.consumer.Flush()
 	s := &a.sessions
 	lost, first := feed.Hole{Session: s.current, First: a.next, End: a.highest}, !s.begun
 	ended := a.finalAt == a.highest

@@ -12,8 +12,12 @@ import (
 // DefaultMaxBytes is about three times what a full Nasdaq day needs.
 const DefaultMaxBytes = 2 << 30
 
-// Below this many records there is nothing for a prefetch to overlap with.
-const minPrefetch = 4
+// GoodRecords is a batch long enough to hide the latency of memory, and short
+// enough to stay in the first-level cache.
+const GoodRecords = 256
+
+// MaxRecords lets any frame be added to a batch that is short of GoodRecords.
+const MaxRecords = feed.MaxBatch + GoodRecords
 
 // Options size a set of books.
 type Options struct {
@@ -61,22 +65,6 @@ type Books struct {
 	scrubbed int
 }
 
-// work is what the stages of Apply hand each other. The lists hold places in the batch.
-type work struct {
-	sides                    uintptr
-	orders                   int64 // the change in their number
-	evictions, postponements int
-	lastSide                 feed.Side // of the last order changed, for a linked add
-	mayCross                 bool
-	lent                     slot[order]
-
-	// The padding keeps the starts of the lists in different cache sets.
-	slots, addresses        [feed.MaxBatch + 72]uintptr
-	hits, others, postponed [feed.MaxBatch + 96]uint16
-	targets                 [feed.MaxBatch + 20]target
-	evicted                 [feed.MaxBatch]slot[order]
-}
-
 // New reserves address space for the books; memory is taken as they grow.
 func New(options Options) (*Books, error) {
 	if options.MaxBytes == 0 {
@@ -106,13 +94,13 @@ func (b *Books) layOut() {
 	*b = Books{region: b.region, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
 	n := b.options.Instruments
 	b.window = &mem.Make[window](&b.arena, 1)[0]
-	b.sides = mem.Make[side](&b.arena, 2*n) // next, so that each pair is aligned for findCells
+	b.sides = mem.Make[side](&b.arena, 2*n) // next, so that each pair is aligned for changeCells
 	b.facts = mem.Make[Facts](&b.arena, n)
 	b.outliers = mem.Make[outliers](&b.arena, 2*n)
 	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
 	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
 	b.work = &mem.Make[work](&b.arena, 1)[0]
-	b.work.sides = mem.First(b.sides)
+	b.work.sides, b.work.outliers = mem.First(b.sides), mem.First(b.outliers)|noCell
 }
 
 // Close frees the books' memory.
@@ -143,12 +131,12 @@ func (b *Books) Scrub() (done bool) {
 	return true
 }
 
-// Apply takes at most feed.MaxBatch records from a decoder or from the ring, and
+// Apply takes at most MaxRecords records from a decoder or from the ring, and
 // rewrites them in place as what readers should see. plain is as in feed.Batch.
 // An order's size must fit 32 bits.
 func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	b.Doubted = b.Doubted[:0]
-	if len(records) > feed.MaxBatch {
+	if len(records) > MaxRecords {
 		panic("book: batch too long") // the stages check no bounds
 	}
 	if !plain || b.filter != nil {

@@ -30,7 +30,7 @@ func (b *Books) fit(index int) {
 		return
 	}
 	tick := commonTick(which, s, o)
-	cells := 1 << bits.Len(uint((s.count()+o.count)*cellsPerLevel-1))
+	cells := 1 << bits.Len(uint((s.count()+int(o.count))*cellsPerLevel-1))
 	cells = min(max(cells, minCells, len(s.cells)), maxCells)
 	if headroom := (s.origin - best) / tick; tick == s.tick && cells == len(s.cells) &&
 		headroom >= uint64(cells/32) && headroom <= uint64(cells/2) {
@@ -52,26 +52,26 @@ func (b *Books) fit(index int) {
 // adoptAll moves into a new ladder the outliers that now have a cell, and reports
 // whether any of the others is better than its end.
 func (s *side) adoptAll(o *outliers) (mixed bool) {
-	if len(o.heap) > len(s.cells) {
+	if len(o.table) > len(s.cells) {
 		for step := range s.cells {
-			s.adopt(o, s.meritAt(step), uint64(step))
+			if found := o.find(s.meritAt(step)); found != nil {
+				s.cells[step] = found.value
+				o.remove(found)
+			}
 		}
-	} else {
-		for _, m := range o.heap {
-			s.adopt(o, m, s.step(m))
+		return o.best() > s.meritAt(len(s.cells))
+	}
+	o.top = 0
+	for each := range o.table.all {
+		if step := s.step(each.key); step < uint64(len(s.cells)) {
+			s.cells[step] = each.value
+			o.remove(each)
+		} else {
+			o.top = max(o.top, each.key)
 		}
 	}
-	return o.best() > s.meritAt(len(s.cells))
-}
-
-func (s *side) adopt(o *outliers, m merit, step uint64) {
-	if step >= uint64(len(s.cells)) {
-		return
-	}
-	if found := o.find(m); found != nil {
-		s.cells[step] = found.value
-		o.remove(found)
-	}
+	o.relist()
+	return o.top > s.meritAt(len(s.cells))
 }
 
 func (b *Books) place(s *side, o *outliers, m merit, level totals) {

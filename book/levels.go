@@ -11,58 +11,66 @@ type target struct {
 	side  uint32 // as sideIndex gives it
 }
 
+// noCell is set in the address of a record's cell if it has none. The rest is
+// then the address of its side's outliers.
+const noCell = 1
+
 // applyLevels adds the changes that applyOrders left to their levels, or sets
 // a level outright, and makes each record a KindLevel with the new totals.
-//
-// Only the records of one level need to keep their order, so it sorts them into
-// those with a cell and the others, up to each place where a book may cross.
 func (b *Books) applyLevels(records []feed.Record) {
-	for w, i := b.work, 0; i < len(records); {
-		hits, end := w.findCells(records, i)
-		others := w.others[:end-i-hits]
-		if hits >= minPrefetch {
-			mem.Prefetch(w.addresses[:hits])
+	w := b.work
+	if len(records) > 1 {
+		b.prefetchOutliers()
+	}
+	w.missCount, w.misfits = 0, 0
+	for i := w.changeCells(records, 0); i < len(records); i = w.changeCells(records, i+1) {
+		r, aim := &records[i], w.targets[i]
+		if aim.merit == 0 {
+			b.takeOther(records[i:])
+			continue
 		}
-		if len(others) > 0 {
-			others = b.findOutliers(records, others)
+		if w.cells[i]&noCell != 0 {
+			b.changeOutlier(r, aim)
 		}
-		w.applyCells(records, hits)
-		if len(others) > 0 {
-			b.applyOutliers(records, others)
+		if r.Flags&feed.FlagEnd != 0 && meet(b.sides[aim.side].top, b.sides[aim.side^1].top) {
+			b.checkCross(r)
 		}
-		if i = end; w.mayCross {
-			b.checkCross(&records[i-1])
-		}
+	}
+	// Last, since it moves the cells.
+	for _, index := range w.misfit[:w.misfits] {
+		top := b.sides[index].top
+		b.fit(int(index))
+		b.sides[index].top = top // a tighter bound would hide the end of a cross from checkCross
 	}
 }
 
-// findCells sorts records from one on, until the bounds of a book's sides meet.
-func (w *work) findCells(records []feed.Record, i int) (hits, end int) {
-	w.mayCross = false
-	for others := 0; i < len(records); i++ {
-		aim := mem.At(w.targets[:], i)
-		address, m := w.sides+uintptr(aim.side)*sideBytes, aim.merit
+func (b *Books) prefetchOutliers() {
+	w := b.work
+	homes := w.hints[:w.missCount]
+	for n := range homes {
+		aim := &w.targets[w.misses[n]]
+		homes[n] = b.outliers[aim.side].table.address(hashOf(aim.merit))
+	}
+	mem.PrefetchSpans(homes, bucketBytes/2)
+}
+
+// changeCells applies records from one on. It stops at one that has no cell, or
+// after which its book may be crossed.
+func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
+	for ; i < len(records); i++ {
+		aim, cell := mem.At(w.targets[:], i), *mem.At(w.cells[:], i)
+		address := w.sides + uintptr(aim.side)*sideBytes
 		s := mem.Pointer[side](address)
-		step := s.step(m)
-		*mem.At(w.addresses[:], hits) = mem.First(s.cells) + uintptr(step)*16
-		*mem.At(w.hits[:], hits), *mem.At(w.others[:], others) = uint16(i), uint16(i)
-		hit := int(one(step < uint64(len(s.cells))))
-		hits, others = hits+hit, others+1-hit
-		top := max(s.top, m)
-		s.top = top
-		if meet(top, mem.Pointer[side](address^sideBytes).top) && m != 0 && mem.At(records, i).Flags&feed.FlagEnd != 0 {
-			w.mayCross = true
-			return hits, i + 1
+		top := max(s.top, aim.merit)
+		if s.top = top; cell&noCell != 0 {
+			break
+		}
+		mem.Pointer[totals](cell).apply(mem.At(records, i))
+		if meet(top, mem.Pointer[side](address^sideBytes).top) {
+			break
 		}
 	}
-	return hits, i
-}
-
-//go:noinline
-func (w *work) applyCells(records []feed.Record, hits int) {
-	for n := range hits {
-		mem.Pointer[totals](*mem.At(w.addresses[:], n)).apply(mem.At(records, int(*mem.At(w.hits[:], n))))
-	}
+	return i
 }
 
 func (t *totals) apply(r *feed.Record) {
@@ -74,46 +82,19 @@ func (t *totals) apply(r *feed.Record) {
 	r.Kind, r.Flags, r.Size, r.Aux = feed.KindLevel, r.Flags&^(feed.FlagLinked|feed.FlagCrossed), size, orders
 }
 
-// findOutliers deals with the records that change no level, and returns the
-// rest with their cache misses started.
-func (b *Books) findOutliers(records []feed.Record, others []uint16) (outliers []uint16) {
-	homes, count := b.work.slots[:len(others)], 0
-	for _, i := range others {
-		aim := &b.work.targets[i]
-		if aim.merit == 0 {
-			b.takeOther(records[i:])
-			continue
+func (b *Books) changeOutlier(r *feed.Record, aim target) {
+	s, o, fresh := &b.sides[aim.side], &b.outliers[aim.side], totals{}
+	if found := o.find(aim.merit); found == nil {
+		if fresh.apply(r); r.Size != 0 {
+			b.extent = max(b.extent, int(aim.side/2)+1) // a side's first level is always an outlier
+			b.addOutlier(s, o, aim.merit, fresh)
 		}
-		homes[count], others[count] = b.outliers[aim.side].table.address(hashOf(aim.merit)), i
-		count++
+	} else if found.value.apply(r); r.Size == 0 {
+		o.remove(found)
 	}
-	mem.PrefetchSpans(homes[:count], bucketBytes/2)
-	return others[:count]
-}
-
-func (b *Books) applyOutliers(records []feed.Record, list []uint16) {
-	misfit := -1
-	for _, i := range list {
-		r, m, index := &records[i], b.work.targets[i].merit, int(b.work.targets[i].side)
-		s, o, fresh := &b.sides[index], &b.outliers[index], totals{}
-		if found := o.find(m); found == nil {
-			if fresh.apply(r); r.Size != 0 {
-				b.extent = max(b.extent, index/2+1) // a side's first level is always an outlier
-				b.addOutlier(s, o, m, fresh)
-			}
-		} else if found.value.apply(r); r.Size == 0 {
-			o.remove(found)
-		}
-		if s.misses++; int(s.misses) > max(len(s.cells), minCells/2) {
-			misfit = index
-		}
-	}
-	// Last, since it moves levels in and out of the ladder. Any other side that
-	// is due gets its turn at its next miss.
-	if misfit >= 0 {
-		top := b.sides[misfit].top
-		b.fit(misfit)
-		b.sides[misfit].top = top // a tighter bound would hide the end of a cross from checkCross
+	if s.misses++; int(s.misses) == max(len(s.cells), minCells/2) {
+		b.work.misfit[b.work.misfits] = aim.side
+		b.work.misfits++
 	}
 }
 

@@ -16,31 +16,48 @@ func one(condition bool) uint64 {
 // applyOrders turns each order record into a change of its level: Price and
 // Side become the order's, Size and Aux what to add to the level's totals. It
 // gives every record its target.
+//
+// It goes in strides, so that the slots of the next one and the cells of the one
+// before are on their way from memory while it works.
 func (b *Books) applyOrders(records []feed.Record) {
-	b.findSlots(records)
-	w := b.work
-	for i := 0; ; {
-		if i = w.changeOrders(records, i); i < len(records) {
-			r, s := &records[i], mem.Pointer[slot[order]](w.slots[i])
-			if s.key < r.Aux && s.value.size != 0 && r.Kind == feed.KindOrderAdd {
-				w.evict(s, r.Aux)
-				continue
-			}
-			if s.key > r.Aux {
-				w.postpone(records, i)
-				i++
-				continue
-			}
+	w, end := b.work, min(stride, len(records))
+	b.findSlots(records[:end], 0)
+	for from := 0; from < len(records); {
+		next := min(end+stride, len(records))
+		if next > end {
+			b.findSlots(records[:next], end)
 		}
-		if w.evictions+w.postponements > 0 {
-			b.visitSurvivors(records)
-		} else if i == len(records) {
-			break
-		} else if !b.excuse(records, i) {
-			i++
+		for i := w.changeOrders(records[:end], from); i < end; i = w.changeOrders(records[:end], i) {
+			i = b.resolve(records, i)
 		}
+		if len(records) > 1 {
+			mem.Prefetch(w.cells[from:end])
+		}
+		from, end = end, next
+	}
+	if w.evictions+w.postponements > 0 {
+		b.visitSurvivors(records)
 	}
 	b.Orders, w.orders = b.Orders+w.orders, 0
+}
+
+// resolve deals with a record that does not fit its slot, and says where to go on.
+func (b *Books) resolve(records []feed.Record, i int) (next int) {
+	w := b.work
+	switch r, s := &records[i], mem.Pointer[slot[order]](w.slots[i]); {
+	case s.key < r.Aux && s.value.size != 0 && r.Kind == feed.KindOrderAdd:
+		b.survivors.prefetch(s.key)
+		w.evict(s, r.Aux)
+	case s.key > r.Aux:
+		b.survivors.prefetch(r.Aux)
+		w.postpone(records, i)
+		return i + 1
+	case w.evictions+w.postponements > 0:
+		b.visitSurvivors(records)
+	case !b.excuse(records, i):
+		return i + 1
+	}
+	return i
 }
 
 // changeOrders applies records from one on, and stops at the first that does not
@@ -48,7 +65,7 @@ func (b *Books) applyOrders(records []feed.Record) {
 func (w *work) changeOrders(records []feed.Record, i int) (stoppedAt int) {
 	for ; i < len(records); i++ {
 		r, s := mem.At(records, i), mem.Pointer[slot[order]](*mem.At(w.slots[:], i))
-		aim := mem.At(w.targets[:], i)
+		var aim target
 		switch {
 		case r.Kind == feed.KindOrderAdd:
 			side := r.Side | w.lastSide&feed.Side(r.Flags/feed.FlagLinked)
@@ -56,7 +73,7 @@ func (w *work) changeOrders(records []feed.Record, i int) (stoppedAt int) {
 				return i
 			}
 			s.key, s.value = r.Aux, order{meritOf(side, r.Price), uint32(r.Size), uint32(sideIndex(r.Instrument, side))}
-			r.Side, r.Aux = side, 1
+			r.Side, r.Aux, aim = side, 1, target{s.value.merit, s.value.side}
 			w.orders++
 		case r.Kind > feed.KindOrderAdd:
 			size, amount := s.value.size, uint32(r.Size)
@@ -66,18 +83,22 @@ func (w *work) changeOrders(records []feed.Record, i int) (stoppedAt int) {
 			if s.key != r.Aux || amount-1 >= size || int(s.value.side>>1) != r.Instrument.Index() {
 				return i
 			}
-			s.value.size = size - amount
+			s.value.size, aim = size-amount, target{s.value.merit, s.value.side}
 			gone := -one(size == amount)
 			w.lastSide, w.orders = feed.Side(s.value.side&1), w.orders+int64(gone)
 			r.Side, r.Price, r.Size, r.Aux = w.lastSide, priceOf(w.lastSide, s.value.merit), -int64(amount), gone
 		case r.Kind == feed.KindLevel:
-			*aim = target{meritOf(r.Side, r.Price), uint32(sideIndex(r.Instrument, r.Side))}
-			continue
-		default:
-			*aim = target{}
-			continue
+			aim = target{meritOf(r.Side, r.Price), uint32(sideIndex(r.Instrument, r.Side))}
 		}
-		*aim = target{s.value.merit, s.value.side}
+		*mem.At(w.targets[:], i) = aim
+		ladder := mem.Pointer[side](w.sides + uintptr(aim.side)*sideBytes)
+		step := ladder.step(aim.merit)
+		cell, missed := mem.First(ladder.cells)+uintptr(step)*16, w.outliers+uintptr(aim.side)*outliersBytes
+		if step >= uint64(len(ladder.cells)) {
+			cell = missed
+		}
+		*mem.At(w.cells[:], i), *mem.At(w.misses[:], w.missCount) = cell, uint16(i)
+		w.missCount += int(cell & noCell)
 	}
 	return i
 }
@@ -109,23 +130,11 @@ func passSide(records []feed.Record, i int, side feed.Side) {
 	}
 }
 
-// visitSurvivors does the evictions and the postponed records, with their cache
-// misses side by side.
+// visitSurvivors does the evictions and the postponed records.
 func (b *Books) visitSurvivors(records []feed.Record) {
 	w := b.work
 	evicted, postponed := w.evicted[:w.evictions], w.postponed[:w.postponements]
 	w.evictions, w.postponements = 0, 0
-	homes := w.addresses[:len(evicted)+len(postponed)]
-	for i := range evicted {
-		hash := hashOf(evicted[i].key)
-		homes[i] = b.survivors.tableOf(hash).address(hash)
-	}
-	for n, i := range postponed {
-		hash := hashOf(records[i].Aux)
-		homes[len(evicted)+n] = b.survivors.tableOf(hash).address(hash)
-	}
-	mem.PrefetchSpans(homes, bucketBytes/2)
-
 	for i := range evicted {
 		b.Full = b.Full || !b.survivors.put(&b.arena, evicted[i].key, evicted[i].value)
 	}
@@ -163,7 +172,7 @@ func (b *Books) changeSurvivor(records []feed.Record, i int) {
 // drops the record, or makes it fit and asks for another try.
 func (b *Books) excuse(records []feed.Record, i int) (again bool) {
 	r, s := &records[i], mem.Pointer[slot[order]](b.work.slots[i])
-	b.work.targets[i] = target{}
+	b.work.targets[i], b.work.cells[i] = target{}, noCell
 	if r.Kind == feed.KindOrderAdd && r.Flags&feed.FlagLinked != 0 && i > 0 && records[i-1].Kind == 0 {
 		b.drop(r) // the second half of a replace, already counted
 		return false

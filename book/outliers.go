@@ -16,23 +16,30 @@ const (
 // when it is asked for.
 type outliers struct {
 	table table[totals]
-	count int
 	top   merit // no outlier is better
+	count int32
 
 	// heap has every outlier, and also some that are gone. Its first heaped
 	// entries are a max-heap; the rest were appended since.
+	heaped int32
 	heap   []merit
-	heaped int
-	sorted bool
 }
+
+const (
+	outliersBytes = 64
+	sorted        = -1 // as heaped: all of them, best first
+)
 
 // add makes a level that is not there.
 func (o *outliers) add(arena *mem.Arena, m merit, level totals) {
-	if o.count == len(o.table)*outliersPerBucket {
+	if int(o.count) == len(o.table)*outliersPerBucket {
 		o.grow(arena)
 	}
 	o.table.put(m, hashOf(m), level)
-	o.count, o.top, o.sorted = o.count+1, max(o.top, m), false
+	o.count, o.top = o.count+1, max(o.top, m)
+	if o.heaped == sorted {
+		o.heaped = int32(len(o.heap))
+	}
 	if len(o.heap) == cap(o.heap) {
 		o.relist()
 	} else {
@@ -50,7 +57,7 @@ func (o *outliers) remove(s *slot[totals]) {
 
 func (o *outliers) grow(arena *mem.Arena) {
 	old := *o
-	buckets := max(2, 2*len(old.table))
+	buckets := max(4, 2*len(old.table))
 	o.table, o.heap = mem.Make[bucket[totals]](arena, buckets), mem.Make[merit](arena, buckets*heapPerBucket)
 	for s := range old.table.all {
 		o.table.put(s.key, hashOf(s.key), s.value)
@@ -71,7 +78,7 @@ func (o *outliers) relist() {
 		heap[n] = s.key
 		n++
 	}
-	o.heap, o.heaped, o.sorted = heap[:n], 0, false
+	o.heap, o.heaped = heap[:n], 0
 }
 
 func (o *outliers) at(m merit) totals {
@@ -83,7 +90,7 @@ func (o *outliers) at(m merit) totals {
 
 // best finds the best outlier, or 0, and makes top exact.
 func (o *outliers) best() merit {
-	for ; o.heaped < len(o.heap); o.heaped++ {
+	for ; o.heaped != sorted && int(o.heaped) < len(o.heap); o.heaped++ {
 		for i := o.heaped; i > 0 && o.heap[i] > o.heap[(i-1)/2]; i = (i - 1) / 2 {
 			o.heap[i], o.heap[(i-1)/2] = o.heap[(i-1)/2], o.heap[i]
 		}
@@ -101,7 +108,7 @@ func (o *outliers) best() merit {
 func (o *outliers) pop() {
 	last := len(o.heap) - 1
 	o.heap[0] = o.heap[last]
-	o.heap, o.heaped, o.sorted = o.heap[:last], last, false
+	o.heap, o.heaped = o.heap[:last], int32(last)
 	for i, child := 0, 1; child < last; i, child = child, 2*child+1 {
 		if child+1 < last && o.heap[child+1] > o.heap[child] {
 			child++
@@ -115,11 +122,11 @@ func (o *outliers) pop() {
 
 // inOrder sorts the heap best first, which leaves it a heap.
 func (o *outliers) inOrder() []merit {
-	if !o.sorted {
+	if o.heaped != sorted {
 		o.relist()
 		slices.Sort(o.heap)
 		slices.Reverse(o.heap)
-		o.heaped, o.sorted = len(o.heap), true
+		o.heaped = sorted
 	}
 	return o.heap
 }

@@ -64,7 +64,7 @@ func (b *Books) Walk(index int, which feed.Side, visit func(feed.Level) bool) {
 // Depth returns how many levels a side has.
 func (b *Books) Depth(index int, which feed.Side) int {
 	s, o := b.sideOf(index, which)
-	return s.count() + o.count
+	return s.count() + int(o.count)
 }
 
 // Copy fills levels, whose length is the side's Depth, in no particular order.

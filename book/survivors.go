@@ -3,7 +3,7 @@ package book
 import "github.com/twinfeed/twinfeed/feed/mem"
 
 const (
-	segmentBuckets = 256
+	segmentBuckets = 512
 	// An order that passes this many full buckets splits its segment, which
 	// happens when that is about two thirds full.
 	crowded      = 4
@@ -18,12 +18,12 @@ type survivors struct {
 }
 
 type segment struct {
-	buckets *[segmentBuckets]bucket[order]
-	bit     uint64 // the lowest bit in which its hashes can differ
+	buckets table[order] // not a pointer to an array, whose nil check would be a cache miss
+	bit     uint64       // the lowest bit in which its hashes can differ
 }
 
 func newSegment(arena *mem.Arena, bit uint64) segment {
-	return segment{&mem.Make[[segmentBuckets]bucket[order]](arena, 1)[0], bit}
+	return segment{mem.Make[bucket[order]](arena, segmentBuckets), bit}
 }
 
 func (s *survivors) init(arena *mem.Arena) {
@@ -32,7 +32,13 @@ func (s *survivors) init(arena *mem.Arena) {
 }
 
 func (s *survivors) tableOf(hash uint64) table[order] {
-	return mem.At(s.directory, int(hash)&(len(s.directory)-1)).buckets[:]
+	return mem.At(s.directory, int(hash)&(len(s.directory)-1)).buckets
+}
+
+func (s *survivors) prefetch(reference uint64) {
+	hash := hashOf(reference)
+	home := [...]uintptr{s.tableOf(hash).address(hash)}
+	mem.PrefetchSpans(home[:], bucketBytes/2)
 }
 
 // put adds an order that is not there. It returns false, and must not be called
@@ -60,10 +66,10 @@ func (s *survivors) split(arena *mem.Arena, hash uint64) bool {
 	for i := hash & (old.bit - 1); i < uint64(len(s.directory)); i += old.bit {
 		s.directory[i] = halves[one(i&old.bit != 0)]
 	}
-	for each := range table[order](old.buckets[:]).all {
+	for each := range old.buckets.all {
 		hash := hashOf(each.key)
 		s.tableOf(hash).put(each.key, hash, each.value)
 	}
-	mem.Free(arena, old.buckets[:])
+	mem.Free(arena, old.buckets)
 	return true
 }

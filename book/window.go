@@ -28,14 +28,17 @@ func (w *window) slotOf(reference uint64) *slot[order] {
 	return &w[reference&3<<laneBits|reference>>2&(1<<laneBits-1)]
 }
 
-// findSlots notes each record's slot, and starts the cache misses of a whole
-// batch side by side.
-func (b *Books) findSlots(records []feed.Record) {
-	window, slots := b.window, b.work.slots[:len(records)]
+// findSlots notes the slots of the records from one on, and starts their cache
+// misses side by side.
+func (b *Books) findSlots(records []feed.Record, from int) {
+	records = records[from:]
+	window, sides, slots, pairs := b.window, b.work.sides, b.work.slots[from:][:len(records)], b.work.hints[:len(records)]
 	for i := range records {
 		slots[i] = mem.Address(window.slotOf(records[i].Aux))
+		pairs[i] = sides + uintptr(records[i].Instrument.Index())*2*sideBytes
 	}
-	if len(records) >= minPrefetch {
+	if len(records) > 1 {
 		mem.PrefetchSpans(slots, uintptr(mem.SizeOf[slot[order]]()-1))
+		mem.PrefetchSpans(pairs, sideBytes)
 	}
 }

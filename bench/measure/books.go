@@ -66,7 +66,8 @@ func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", 
 
 // timeShard puts the packets through the code that run and replay use.
 func (b *bench) timeShard(publish bool) (nsPerMessage float64, err error) {
-	channel, options := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}}, shard.Options{}
+	line := &memoryLine{waiting: b.feed.all}
+	channel, options := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}, Lines: [2]feed.Input{line}}, shard.Options{}
 	if publish {
 		folder, err := ring.Create(filepath.Join(b.folder, "books"), "", []ring.Options{{Channels: []ring.Channel{channel.Describe()}}})
 		if err != nil {
@@ -81,11 +82,13 @@ func (b *bench) timeShard(publish bool) (nsPerMessage float64, err error) {
 	if err != nil {
 		return 0, err
 	}
+	c.Books().Warm() // as run does
 	started := time.Now()
-	now := shard.Clock{SteadyNs: 1, UnixNs: started.UnixNano()}
-	for _, data := range b.feed.all {
-		c.Offer(0, &feed.Packet{Data: data, ReceivedNs: now.UnixNs}, now)
-		c.Tick(now, true)
+	line.receivedNs = started.UnixNano()
+	for len(line.waiting) > 0 {
+		if _, err := s.Step(shard.Clock{SteadyNs: 1, UnixNs: line.receivedNs}); err != nil {
+			return 0, err
+		}
 	}
 	elapsed := time.Since(started)
 	if c.Counters.Messages != b.feed.messages || c.Condition().State != feed.Live {

@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"fmt"
 	"os"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
 const (
@@ -39,7 +42,11 @@ func packDayFile(path string) (*packets, error) {
 		return nil, err
 	}
 	p := &packets{}
-	storage := make([]byte, 0, len(data)+len(data)/32+maxPayloadBytes)
+	region, err := mem.Reserve(2*len(data) + maxPayloadBytes)
+	if err != nil {
+		return nil, err
+	}
+	storage := region.Bytes[:0]
 	for blockBytes(data) > 0 {
 		size, count := 0, 0
 		for next := blockBytes(data); next > 0 && moldHeaderBytes+size+next <= maxPayloadBytes; next = blockBytes(data[size:]) {
@@ -71,3 +78,21 @@ func singles(full [][]byte, limit int) (packets [][]byte) {
 }
 
 func firstOf(packet []byte) uint64 { return binary.BigEndian.Uint64(packet[10:]) }
+
+// memoryLine is a line whose socket is never empty: each read fills recvmmsg's batch.
+type memoryLine struct {
+	waiting    [][]byte
+	batch      [64]feed.Packet
+	receivedNs int64
+}
+
+func (l *memoryLine) Receive() ([]feed.Packet, bool, error) {
+	n := min(len(l.batch), len(l.waiting))
+	for i, data := range l.waiting[:n] {
+		l.batch[i] = feed.Packet{Data: data, ReceivedNs: l.receivedNs}
+	}
+	l.waiting = l.waiting[n:]
+	return l.batch[:n], len(l.waiting) > 0, nil
+}
+
+func (*memoryLine) Drops() uint64 { return 0 }

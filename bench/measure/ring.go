@@ -104,7 +104,7 @@ func (b *bench) timeRing(ctx context.Context) (elapsed time.Duration, err error)
 					return errors.New("the reader has stopped")
 				}
 			}
-			folder.Writers[0].Publish(batch[:], 1)
+			folder.Writers[0].Publish(batch[:])
 		}
 		_, err := reader.line()
 		elapsed = time.Since(started)

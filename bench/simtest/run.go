@@ -109,10 +109,10 @@ func (r *run) openVenues(dialect Dialect) (options []shard.ChannelOptions, err e
 	return options, nil
 }
 
-func (r *run) tap(records []feed.Record, receivedNs int64) {
+func (r *run) tap(records []feed.Record) {
 	for _, record := range records {
 		r.seq++
-		record.Seq, record.ReceivedNs = r.seq, receivedNs
+		record.Seq = r.seq
 		c := r.channels[record.Instrument.Channel()]
 		c.tape.add(&record, c.session())
 		if record.Kind == feed.KindState && record.Condition().State == feed.Live && !c.Snapshots && c.tape.current().holes != nil {

@@ -160,7 +160,11 @@ func (s *soup) accept(payload []byte) (err error) {
 		if !s.snapshot {
 			return errOtherSession
 		}
-		copy(s.asked.Session[:], session) // GLIMPSE may name its sessions as it likes
+		// GLIMPSE may name its sessions as it likes. MoldUDP64 pads on the other side.
+		name := s.asked.Session[:sessionBytes]
+		for i := copy(name, bytes.TrimLeft(session, " ")); i < sessionBytes; i++ {
+			name[i] = ' '
+		}
 	}
 	if s.next > s.asked.First {
 		return errStartsTooLate

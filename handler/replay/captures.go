@@ -18,7 +18,7 @@ import (
 
 const (
 	// Channels with no packet of their own are looked at this often.
-	sweepInterval = time.Millisecond
+	sweepInterval = 50 * time.Millisecond
 	// A capture's clock that goes back by more than this was set back.
 	clockSlack = time.Second
 )
@@ -66,6 +66,7 @@ func (r *Replay) playCaptures(ctx context.Context) error {
 
 func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captureClock, err error) {
 	var packet feed.Packet
+	var previous *shard.Channel
 	known := map[*demux.Stream]bool{}
 	for streams := 0; !r.halted(); {
 		datagram, stream, err := d.Next()
@@ -85,7 +86,10 @@ func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captu
 		clock.advance(datagram.TimeNs)
 		r.pacer.wait(ctx, clock.SteadyNs)
 		c := r.shard.Channels[stream.Channel.Number]
-		if clock.SteadyNs-clock.sweptNs >= int64(sweepInterval) {
+		if c != previous && previous != nil {
+			previous.Flush() // so that results keep the captures' order
+		}
+		if previous = c; clock.SteadyNs-clock.sweptNs >= int64(sweepInterval) {
 			clock.sweptNs = clock.SteadyNs
 			for _, each := range r.shard.Channels {
 				each.Settle(clock.Clock)
@@ -95,7 +99,9 @@ func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captu
 		}
 		packet = feed.Packet{Data: datagram.Payload, ReceivedNs: datagram.TimeNs, Cut: datagram.Cut}
 		c.Offer(stream.Line, &packet, clock.Clock)
-		c.Settle(clock.Clock)
+		if c.Waiting() || c.Condition().State >= feed.Stale || c.Condition().Reason == feed.ReasonGap || r.options.Speed != 0 {
+			c.Settle(clock.Clock)
+		}
 	}
 	return clock, nil
 }

@@ -7,18 +7,14 @@ import (
 	"io"
 	"time"
 
+	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/capture"
 	"github.com/twinfeed/twinfeed/feed/venues"
 	"github.com/twinfeed/twinfeed/handler/shard"
 )
 
-const (
-	headBytes = 64
-	// frameMessages is enough for the books to overlap their cache misses, and
-	// few enough for the records to stay in the first-level cache.
-	frameMessages = 128
-)
+const headBytes = 64
 
 var errAfterEnd = errors.New("data follows the end-of-session marker")
 
@@ -68,7 +64,7 @@ func (r *Replay) dayChannel(venue feed.Venue) (shard.ChannelOptions, error) {
 }
 
 func (r *Replay) playDay(ctx context.Context, venue feed.Venue, format feed.DayFiles, fromStart bool) error {
-	d := dayFile{file: r.files[0], format: format, limit: frameMessages, frame: feed.Frame{End: 1}}
+	d := dayFile{file: r.files[0], format: format, limit: book.GoodRecords, frame: feed.Frame{End: 1}}
 	options, err := r.dayChannel(venue)
 	if err != nil {
 		return err

@@ -7,6 +7,14 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 )
 
+// pending is the frames that are decoded and wait to go through the books
+// together. Only packets that came in one read do, so none waits for another.
+type pending struct {
+	records  []feed.Record
+	messages uint64
+	unusual  bool
+}
+
 // Decode is the arbiter's call to check a frame.
 func (c *Channel) Decode(frame *feed.Frame) error { return c.decodeFor(c.books, frame) }
 
@@ -15,7 +23,7 @@ func (c *Channel) decodeFor(books *book.Books, frame *feed.Frame) error {
 		c.decoder.BeginSession(c.arrival.ReceivedNs)
 		c.dated = true
 	}
-	c.batch.Named = books.Named
+	c.batch.Named, c.batch.Records = books.Named, c.pending.records[len(c.pending.records):]
 	return c.decoder.Decode(frame, &c.batch)
 }
 
@@ -25,26 +33,46 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 		c.Counters.Lost += frame.End - frame.First
 		return
 	}
-	if n := len(c.batch.Records); n > 0 {
-		c.venueNs = max(c.venueNs, c.batch.Records[n-1].VenueNs)
+	p, fresh := &c.pending, c.batch.Records
+	for i := range fresh {
+		fresh[i].ReceivedNs = receivedNs
 	}
-	records := c.books.Apply(c.batch.Records, c.batch.Plain)
+	p.records, p.messages, p.unusual = p.records[:len(p.records)+len(fresh)], p.messages+frame.End-frame.First, !c.batch.Plain
+	c.lagging = c.lagging || c.stream.Lagging()
+	c.Counters.Unknown += uint64(c.batch.Unknown)
+	c.Counters.Extended += uint64(c.batch.Extended)
+	if len(p.records) >= book.GoodRecords || p.unusual {
+		c.Flush()
+	}
+}
+
+// Flush puts what is pending through the books and publishes it.
+func (c *Channel) Flush() {
+	if c.pending.messages > 0 {
+		c.flush()
+	}
+}
+
+func (c *Channel) flush() {
+	p := &c.pending
+	if n := len(p.records); n > 0 {
+		c.venueNs = max(c.venueNs, p.records[n-1].VenueNs)
+	}
+	records := c.books.Apply(p.records, !p.unusual)
 
 	// Whatever lowers trust goes out before the records that it concerns.
 	if len(c.books.Doubted) > 0 {
-		c.publishDoubts(frame)
+		c.publishDoubts()
 	}
-	if c.stream.Lagging() != c.condition.Lagging {
-		c.unpublished = frame.End - frame.First
-		c.show(c.condition.State, c.condition.Reason)
-		c.unpublished = 0
-	}
-	c.publish(records, receivedNs)
+	c.show(c.condition.State, c.condition.Reason)
+	c.publish(records)
+	c.count()
+	*p = pending{records: p.records[:0]}
 
 	if c.venueNs >= c.timeDueNs {
 		c.timeDueNs = (c.venueNs/int64(time.Second) + 1) * int64(time.Second)
 		c.notes[0] = c.note(feed.KindTime)
-		c.publish(c.notes[:1], receivedNs)
+		c.publish(c.notes[:1])
 	}
 	if c.books.Full {
 		c.Freeze(feed.ReasonCapacity)
@@ -52,29 +80,24 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 	if c.out.Ring != nil {
 		c.out.Ring.Keep()
 	}
-	c.count(frame)
 }
 
-func (c *Channel) publishDoubts(frame *feed.Frame) {
+func (c *Channel) publishDoubts() {
 	if c.repair.HasSnapshots() && !c.books.Full {
 		c.stream.Hold()
-		c.unpublished = frame.End - frame.First
 		c.beginRepair(feed.ReasonInconsistent)
-		c.unpublished = 0
 	}
 	for _, instrument := range c.books.Doubted {
 		state := &c.books.Facts(instrument.Index()).State
 		state.ReceivedNs = c.now.UnixNs
 		c.notes[0] = *state
-		c.publish(c.notes[:1], state.ReceivedNs)
+		c.publish(c.notes[:1])
 	}
 }
 
-func (c *Channel) count(frame *feed.Frame) {
+func (c *Channel) count() {
 	counters, tally := c.Counters, &c.books.Tally
-	counters.Messages += frame.End - frame.First
-	counters.Unknown += uint64(c.batch.Unknown)
-	counters.Extended += uint64(c.batch.Extended)
+	counters.Messages += c.pending.messages
 	counters.Trades += tally.Trades
 	counters.Volume += tally.Volume
 	counters.Breaks += tally.Breaks
@@ -94,7 +117,7 @@ func (c *Channel) gauge() {
 func (c *Channel) note(kind feed.Kind) feed.Record {
 	return feed.Record{
 		Kind: kind, Flags: feed.FlagEnd, Side: feed.NoSide, Instrument: c.whole,
-		VenueSeq: c.stream.Next() - 1, VenueNs: c.venueNs, Price: feed.NoPrice,
+		VenueSeq: c.stream.Next() - 1, VenueNs: c.venueNs, ReceivedNs: c.now.UnixNs, Price: feed.NoPrice,
 	}
 }
 
@@ -110,11 +133,11 @@ func (c *Channel) openHoleNote(first uint64, reason feed.Reason) feed.Record {
 	return c.holeNote(feed.Hole{First: first, End: first}, reason)
 }
 
-func (c *Channel) publish(records []feed.Record, receivedNs int64) {
+func (c *Channel) publish(records []feed.Record) {
 	if c.out.Ring != nil {
-		c.out.Ring.Publish(records, receivedNs)
+		c.out.Ring.Publish(records)
 	}
 	if c.out.Tap != nil {
-		c.out.Tap(records, receivedNs)
+		c.out.Tap(records)
 	}
 }

@@ -61,8 +61,8 @@ type Channel struct {
 	venueNs     int64
 	timeDueNs   int64
 	malformedNs int64
-	unpublished uint64 // messages that are applied, while a state goes out ahead of them
-	finished    bool   // no more input will come
+	pending     pending
+	finished    bool // no more input will come
 
 	trust
 	splice splice
@@ -72,7 +72,7 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	c := &Channel{
 		Name: o.Name, Protocol: o.Venue.Name(), Counters: &feed.Counters{},
 		whole: feed.InstrumentOf(number, feed.WholeChannel), lines: o.Lines, decoder: o.Venue.NewDecoder(o.Date), out: out,
-		batch: feed.Batch{Records: make([]feed.Record, 0, feed.MaxBatch), Channel: number},
+		batch: feed.Batch{Channel: number}, pending: pending{records: make([]feed.Record, 0, book.MaxRecords)},
 	}
 	c.unbased = feed.ReasonStarting
 	c.condition = feed.Condition{State: feed.Syncing, Reason: c.unbased}
@@ -140,8 +140,10 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 		return 1
 	}
 	work = c.stream.Tick(now.SteadyNs, drained)
+	c.Flush()
 	if c.Waiting() || c.repair.Active() {
 		work += c.mend()
+		c.Flush()
 	}
 	if !c.splice.writing {
 		c.judge(drained)

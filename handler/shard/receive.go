@@ -21,12 +21,13 @@ func (c *Channel) poll(now Clock) (count int, drained bool, err error) {
 		for i := range packets {
 			c.Offer(line, &packets[i], now)
 		}
+		c.Flush()
 		count, drained = count+len(packets), drained && !more
 	}
 	return count, drained, nil
 }
 
-// Offer takes a datagram of line A (0) or B (1). Tick should follow soon.
+// Offer takes a datagram of line A (0) or B (1). Flush or Tick must follow.
 func (c *Channel) Offer(line int, packet *feed.Packet, now Clock) {
 	c.now = now
 	c.arrival = arbitrate.Arrival{

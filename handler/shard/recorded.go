@@ -10,7 +10,9 @@ import (
 func (c *Channel) OfferFrame(frame *feed.Frame, now Clock) error {
 	c.now = now
 	c.arrival = arbitrate.Arrival{AtNs: now.SteadyNs, NowNs: now.SteadyNs}
-	return c.stream.Offer(frame, &c.arrival)
+	err := c.stream.Offer(frame, &c.arrival)
+	c.Flush()
+	return err
 }
 
 // Settle does all that is due, for a caller whose input can wait.

@@ -51,7 +51,7 @@ func (b *bench) addChannel(options ChannelOptions) *rig {
 	return r
 }
 
-func (b *bench) tap(records []feed.Record, _ int64) {
+func (b *bench) tap(records []feed.Record) {
 	for _, record := range records {
 		r := b.rigs[record.Instrument.Channel()]
 		r.records = append(r.records, record)

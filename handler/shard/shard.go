@@ -24,8 +24,8 @@ type Clock struct {
 // Options say where a shard's results go. Each may be nil.
 type Options struct {
 	Ring *ring.Writer
-	// Tap sees what the ring is given, but without Seq and ReceivedNs.
-	Tap func(records []feed.Record, receivedNs int64)
+	// Tap sees what the ring is given, but without Seq.
+	Tap func(records []feed.Record)
 	// Report is told what an operator should know. It must not block.
 	Report func(Event)
 }

@@ -13,6 +13,7 @@ type trust struct {
 	unbased   feed.Reason // there are no books yet
 	repairing feed.Reason
 	silent    bool
+	lagging   bool
 	unproven  feed.Reason // a hole has been passed
 	holeAhead bool        // one will be, unless it is filled first
 
@@ -29,6 +30,7 @@ func (c *Channel) judge(drained bool) {
 	if !c.stream.Begun() {
 		return
 	}
+	c.lagging = c.stream.Lagging()
 	c.Counters.BufferedBytes = uint64(c.stream.Buffered())
 	current := c.stream.Current(c.now.SteadyNs)
 	c.holeAhead = c.holeAhead && !current
@@ -66,17 +68,17 @@ func (t *trust) verdict() (feed.State, feed.Reason) {
 // show publishes the channel's state if it has changed.
 func (c *Channel) show(state feed.State, reason feed.Reason) {
 	was := &c.condition
-	if state != was.State || reason != was.Reason || c.stream.Lagging() != was.Lagging {
+	if state != was.State || reason != was.Reason || c.lagging != was.Lagging {
 		c.publishWithState(c.notes[:0], state, reason)
 	}
 }
 
 // publishWithState publishes records and the state that follows them as one batch.
 func (c *Channel) publishWithState(records []feed.Record, state feed.State, reason feed.Reason) {
-	c.condition = feed.Condition{State: state, Reason: reason, Lagging: c.stream.Lagging(), SinceNs: c.now.UnixNs}
+	c.condition = feed.Condition{State: state, Reason: reason, Lagging: c.lagging, SinceNs: c.now.UnixNs}
 	r := c.condition.Record(c.whole)
-	r.VenueSeq, r.VenueNs = c.stream.Next()-1-c.unpublished, c.venueNs
-	c.publish(append(records, r), c.now.UnixNs)
+	r.VenueSeq, r.VenueNs = c.stream.Next()-1-c.pending.messages, c.venueNs
+	c.publish(append(records, r))
 	hole, _ := c.stream.Gap()
 	c.report(Event{Kind: StateChanged, Condition: c.condition, Hole: hole})
 }
@@ -104,7 +106,7 @@ func (c *Channel) lossReason(hole feed.Hole) feed.Reason {
 func (c *Channel) pass(hole feed.Hole) {
 	c.Doubt(c.lossReason(hole))
 	c.notes[0] = c.holeNote(hole, c.lossReason(hole))
-	c.publish(c.notes[:1], c.now.UnixNs)
+	c.publish(c.notes[:1])
 	c.stream.SkipTo(hole.End)
 }
 
@@ -116,6 +118,7 @@ func (c *Channel) Doubt(reason feed.Reason) {
 
 // Freeze leaves the books as they are, and stale, until a new session.
 func (c *Channel) Freeze(reason feed.Reason) {
+	c.Flush()
 	c.frozen = reason
 	c.repair.Abandon(c.now.SteadyNs)
 	next := c.stream.Next()

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -78,7 +79,10 @@ func (s *source) follow(records ...feed.Record) {
 func (s *source) publish(records ...feed.Record) {
 	s.nowNs++
 	s.writer.Beat(time.Now().UnixNano())
-	s.writer.Publish(records, s.nowNs)
+	for i := range records {
+		records[i].ReceivedNs = cmp.Or(records[i].ReceivedNs, s.nowNs)
+	}
+	s.writer.Publish(records)
 	if s.published != nil {
 		s.published(records)
 	}
@@ -87,7 +91,9 @@ func (s *source) publish(records ...feed.Record) {
 func (s *source) packet(records ...feed.Record) {
 	records = s.books.Apply(records, false)
 	for _, doubted := range s.books.Doubted {
-		s.publish(s.books.Facts(doubted.Index()).State)
+		state := &s.books.Facts(doubted.Index()).State
+		state.ReceivedNs = s.nowNs + 1
+		s.publish(*state)
 	}
 	s.publish(records...)
 	s.writer.Keep()

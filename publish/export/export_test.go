@@ -81,9 +81,9 @@ func TestResetWithdrawsTheQuotes(t *testing.T) {
 	named.SetSymbol([]byte("AAPL"))
 	tape.Take([]feed.Record{
 		named,
-		{Kind: feed.KindLevel, Instrument: 1, Flags: feed.FlagEnd, Price: feed.One, Size: 100, Aux: 1, VenueSeq: 7},
-		{Kind: feed.KindReset, Instrument: feed.WholeChannel},
-	}, 5)
+		{Kind: feed.KindLevel, Instrument: 1, Flags: feed.FlagEnd, Price: feed.One, Size: 100, Aux: 1, VenueSeq: 7, ReceivedNs: 5},
+		{Kind: feed.KindReset, Instrument: feed.WholeChannel, ReceivedNs: 5},
+	})
 	if _, got, _ := strings.Cut(quotes.String(), "\n"); got != "AAPL,,1,100,,0,live,7,5\nAAPL,,,0,,0,syncing,0,5\n" {
 		t.Errorf("got\n%s", got)
 	}

@@ -77,7 +77,7 @@ func (t *Tape) write(w io.Writer, r row) {
 }
 
 // Take is a shard's Tap.
-func (t *Tape) Take(records []feed.Record, receivedNs int64) {
+func (t *Tape) Take(records []feed.Record) {
 	for i := range records {
 		r := &records[i]
 		if r.Kind == feed.KindLevel && t.quotes == nil {
@@ -85,7 +85,7 @@ func (t *Tape) Take(records []feed.Record, receivedNs int64) {
 		}
 		c := t.channels[r.Instrument.Channel()]
 		if r.Instrument.Index() == feed.WholeChannel {
-			t.takeWide(c, r, receivedNs)
+			t.takeWide(c, r)
 			continue
 		}
 		in := c.instrument(r.Instrument.Index())
@@ -93,19 +93,19 @@ func (t *Tape) Take(records []feed.Record, receivedNs int64) {
 		case feed.KindLevel:
 			in.open = append(in.open, *r)
 		case feed.KindTrade:
-			t.writeTrade(c, in, r, receivedNs)
+			t.writeTrade(c, in, r)
 		case feed.KindSymbol:
 			t.name(c, in, r.Symbol().String())
 		case feed.KindState:
 			in.condition = r.Condition()
 		}
 		if len(in.open) > 0 && (r.Flags&feed.FlagEnd != 0 || len(in.open) == feed.MaxBatch) {
-			t.writeQuote(c, in, r, receivedNs)
+			t.writeQuote(c, in, r)
 		}
 	}
 }
 
-func (t *Tape) takeWide(c *tapeChannel, r *feed.Record, receivedNs int64) {
+func (t *Tape) takeWide(c *tapeChannel, r *feed.Record) {
 	switch r.Kind {
 	case feed.KindState:
 		c.condition = r.Condition()
@@ -114,7 +114,7 @@ func (t *Tape) takeWide(c *tapeChannel, r *feed.Record, receivedNs int64) {
 		none := feed.Level{Price: feed.NoPrice}
 		for i := range c.instruments {
 			if in := &c.instruments[i]; in.quoted != (quote{}) {
-				t.showQuote(in, quote{none, none, feed.Syncing}, r, receivedNs)
+				t.showQuote(in, quote{none, none, feed.Syncing}, r)
 			}
 		}
 		c.instruments = nil
@@ -148,12 +148,12 @@ func (t *Tape) name(c *tapeChannel, in *tapeInstrument, symbol string) {
 	}
 }
 
-func (t *Tape) writeTrade(c *tapeChannel, in *tapeInstrument, r *feed.Record, receivedNs int64) {
+func (t *Tape) writeTrade(c *tapeChannel, in *tapeInstrument, r *feed.Record) {
 	if t.trades == nil {
 		return
 	}
 	t.write(t.trades, t.row.text(in.cell).time(r.VenueNs).price(r.Price).int(r.Size).uint(r.Aux).text(r.Side.String()).
-		text(tradeKind(r)).text(c.condition.Worst(in.condition).State.String()).uint(r.VenueSeq).time(receivedNs).end())
+		text(tradeKind(r)).text(c.condition.Worst(in.condition).State.String()).uint(r.VenueSeq).time(r.ReceivedNs).end())
 }
 
 func tradeKind(r *feed.Record) string {
@@ -166,20 +166,20 @@ func tradeKind(r *feed.Record) string {
 	return "regular"
 }
 
-func (t *Tape) writeQuote(c *tapeChannel, in *tapeInstrument, r *feed.Record, receivedNs int64) {
+func (t *Tape) writeQuote(c *tapeChannel, in *tapeInstrument, r *feed.Record) {
 	c.books.Apply(in.open, true)
 	in.open = in.open[:0]
 	index := r.Instrument.Index()
 	q := quote{c.books.Best(index, feed.Bid), c.books.Best(index, feed.Ask), c.condition.Worst(in.condition).State}
 	q.bid.Orders, q.ask.Orders = 0, 0
-	t.showQuote(in, q, r, receivedNs)
+	t.showQuote(in, q, r)
 }
 
-func (t *Tape) showQuote(in *tapeInstrument, q quote, r *feed.Record, receivedNs int64) {
+func (t *Tape) showQuote(in *tapeInstrument, q quote, r *feed.Record) {
 	if q == in.quoted {
 		return
 	}
 	in.quoted = q
 	t.write(t.quotes, t.row.text(in.cell).time(r.VenueNs).price(q.bid.Price).int(q.bid.Size).price(q.ask.Price).int(q.ask.Size).
-		text(q.state.String()).uint(r.VenueSeq).time(receivedNs).end())
+		text(q.state.String()).uint(r.VenueSeq).time(r.ReceivedNs).end())
 }

@@ -19,7 +19,7 @@ func TestSnapshotsHoldEveryChangeBeforeAHorizonStillInTheRing(t *testing.T) {
 			batch, changed = append(batch, bid(index, feed.Price(random.IntN(60)), random.Int64N(3))), append(changed, index)
 		}
 		before := r.Horizon()
-		w.Publish(books.Apply(batch, false), 1)
+		w.Publish(books.Apply(batch, false))
 		w.Keep()
 		horizon := r.Rewind()
 		if _, err := r.Read(make([]feed.Record, 1)); err != nil {
@@ -35,7 +35,7 @@ func TestSnapshotsHoldEveryChangeBeforeAHorizonStillInTheRing(t *testing.T) {
 
 func TestReloadTakesStepsAndMarksTheChannelSyncing(t *testing.T) {
 	w, r, _ := pair(t)
-	w.Publish([]feed.Record{feed.Condition{}.Record(feed.WholeChannel)}, 1)
+	w.Publish([]feed.Record{feed.Condition{}.Record(feed.WholeChannel)})
 	books := newBooks(t)
 	for index := range instruments {
 		for price := range feed.Price(50) {
@@ -65,7 +65,7 @@ func TestReloadTakesStepsAndMarksTheChannelSyncing(t *testing.T) {
 
 func TestWhatADeadWriterLeftHalfWrittenIsNotServed(t *testing.T) {
 	w, r, _ := pair(t)
-	w.Publish([]feed.Record{feed.Condition{}.Record(feed.WholeChannel)}, 1)
+	w.Publish([]feed.Record{feed.Condition{}.Record(feed.WholeChannel)})
 	w.refresh(0, 0)
 	w.entry(0, 0).open()
 	w.channels[0].standing.open()

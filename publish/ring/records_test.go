@@ -22,7 +22,7 @@ func publishPatterned(w *Writer, batch []feed.Record) {
 	for i := range batch {
 		batch[i] = patterned(w.tail + uint64(i) + 1)
 	}
-	w.Publish(batch, 1)
+	w.Publish(batch)
 	w.Keep()
 }
 
@@ -95,7 +95,7 @@ func TestPublishAndKeepDoNotAllocate(t *testing.T) {
 			batch = append(batch, bid(index, feed.Price(w.tail%50), 1))
 		}
 		for range MinRecords / instruments {
-			w.Publish(books.Apply(batch, false), 1)
+			w.Publish(books.Apply(batch, false))
 			w.Keep()
 		}
 		w.KeepWhileIdle()

@@ -1,7 +1,6 @@
 package ring
 
 import (
-	"cmp"
 	"fmt"
 	"math/bits"
 	"os"
@@ -138,9 +137,8 @@ func (w *Writer) ShardCounters() *ShardCounters { return &w.header.counters }
 func (w *Writer) Beat(unixNs int64) { mem.StoreRelease(&w.header.heartbeatNs, uint64(unixNs)) }
 
 // Publish makes records of one channel visible all at once, and gives each its
-// Seq and receive time; a KindState that says when it began keeps that time.
-// Call Keep once the books and the ring agree again.
-func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
+// Seq. Call Keep once the books and the ring agree again.
+func (w *Writer) Publish(records []feed.Record) {
 	if len(records) == 0 {
 		return
 	}
@@ -157,10 +155,7 @@ func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
 	for i := range records {
 		r, slot := &records[i], &ring[position&(size-1)]
 		*slot = *r
-		slot.Seq, slot.ReceivedNs = position+1, receivedNs
-		if r.Kind == feed.KindState {
-			k.noteState(slot, r.ReceivedNs)
-		}
+		slot.Seq = position + 1
 		if index := r.Instrument.Index(); index >= len(marks) {
 			wide = true
 		} else {
@@ -173,21 +168,13 @@ func (w *Writer) Publish(records []feed.Record, receivedNs int64) {
 	}
 	mem.StoreRelease(&w.header.tail, w.tail)
 	if wide {
-		w.updateStanding(records, receivedNs)
-	}
-}
-
-// noteState dates a state, and has an instrument's snapshot say the same.
-func (k *keeper) noteState(state *feed.Record, sinceNs int64) {
-	state.ReceivedNs = cmp.Or(sinceNs, state.ReceivedNs)
-	if index := state.Instrument.Index(); index < len(k.marks) {
-		k.books.Facts(index).State = *state
+		w.updateStanding(records)
 	}
 }
 
 // updateStanding repeats in the header what records just published say of their
 // whole channel.
-func (w *Writer) updateStanding(records []feed.Record, receivedNs int64) {
+func (w *Writer) updateStanding(records []feed.Record) {
 	guard := &w.channels[records[0].Instrument.Channel()].standing
 	standing := guard.open()
 	standing.GoodTo = w.tail
@@ -198,7 +185,7 @@ func (w *Writer) updateStanding(records []feed.Record, receivedNs int64) {
 		}
 		switch r.Kind {
 		case feed.KindState:
-			standing.State, standing.State.ReceivedNs = *r, cmp.Or(r.ReceivedNs, receivedNs)
+			standing.State = *r
 		case feed.KindPhase:
 			standing.Phase = uint64(r.Code)
 		case feed.KindReset, feed.KindReload:
