@@ -155,7 +155,8 @@ func (b *Books) changeSurvivor(records []feed.Record, i int) {
 	if found != nil {
 		lent.value = found.value
 	}
-	for b.work.changeOrders(records[:i+1], i) == i && b.excuse(records, i) {
+	for again := true; again; {
+		again = b.work.changeOrders(records[:i+1], i) == i && b.excuse(records, i)
 	}
 	passSide(records, i, records[i].Side)
 	switch {

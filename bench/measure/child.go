@@ -38,12 +38,12 @@ func startSelf(ctx context.Context, args ...string) (*child, error) {
 	return startChild(ctx, self, args...)
 }
 
-// line returns what the child prints next.
-func (c *child) line() (string, error) {
+// await waits for the child to print a line.
+func (c *child) await() error {
 	if !c.lines.Scan() {
-		return "", fmt.Errorf("%v ended early", c.Args)
+		return fmt.Errorf("%v ended early", c.Args)
 	}
-	return c.lines.Text(), nil
+	return nil
 }
 
 func (c *child) stop() {

@@ -25,8 +25,7 @@ type floor struct {
 
 type mmsghdr struct {
 	unix.Msghdr
-	length uint32
-	_      uint32
+	_ uint64 // the length
 }
 
 func (c *floor) Run() error {

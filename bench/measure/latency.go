@@ -123,7 +123,7 @@ func (b *bench) startFloor(ctx context.Context, cpu int) (*contender, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := process.line(); err != nil {
+	if err := process.await(); err != nil {
 		return nil, err
 	}
 	return newContender("bare recvmmsg loop", process, lines, func(number uint64) bool { return atomic.LoadUint64(word) >= number })

@@ -89,7 +89,7 @@ func (b *bench) timeRing(ctx context.Context) (elapsed time.Duration, err error)
 		return 0, err
 	}
 	defer reader.stop()
-	if _, err := reader.line(); err != nil {
+	if err := reader.await(); err != nil {
 		return 0, err
 	}
 	var batch [ringBatch]feed.Record
@@ -106,7 +106,7 @@ func (b *bench) timeRing(ctx context.Context) (elapsed time.Duration, err error)
 			}
 			folder.Writers[0].Publish(batch[:])
 		}
-		_, err := reader.line()
+		err := reader.await()
 		elapsed = time.Since(started)
 		return err
 	})

@@ -89,6 +89,9 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 		notify(fmt.Sprintf("%s: %d messages, %d trades, %d gaps, %d malformed, %d inconsistent in %v; books are %s", channel.Name,
 			channel.Messages, channel.Trades, channel.Gaps, channel.Malformed, channel.Inconsistent,
 			time.Since(started).Round(time.Millisecond), channel.Standing()))
+		if stray := channel.Counters.Lines[0].Stray + channel.Counters.Lines[1].Stray; stray > 0 {
+			notify(fmt.Sprintf("%s: %d packets were of another session or jumped far ahead", channel.Name, stray))
+		}
 	}
 	if c.Hold {
 		notify("holding the ring until interrupted")

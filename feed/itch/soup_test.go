@@ -120,7 +120,7 @@ func TestASnapshotEndsWithItsNumberAfterAllItsMessages(t *testing.T) {
 		stream := slices.Concat(accepted("GLIMPSE", 1), sequenced(allExamples()...), soupPacket(fmt.Sprintf(format, 4200)))
 		for _, pieceBytes := range []int{1, len(stream)} {
 			got, err := converse(t, d, stream, pieceBytes)
-			if err != nil || !got.Complete || got.Number != 4200 || got.Frame.Session != sessionOf("   GLIMPSE") ||
+			if err != nil || !got.Complete || got.Number != 4200 || got.Frame.Session != sessionOf("GLIMPSE   ") ||
 				!bytes.Equal(got.Frame.Body, blocks(allExamples()...)) {
 				t.Errorf("%s in pieces of %d: %+v, %v", format, pieceBytes, got, err)
 			}
