@@ -125,6 +125,7 @@ func (a *Arbiter) Offer(frame *feed.Frame, at *Arrival) error {
 	}
 	wasAwaited, isLate := first < a.highest, frame.First < a.gap.End && frame.End > a.gap.First
 	sinceNs := a.holeSinceNs(at.AtNs)
+	wasStuck := a.held || at.AtNs-sinceNs > 2*int64(a.options.Rules.GapDeadline) // behind an older hole
 	a.track(frame, at)
 
 	var used uint64
@@ -139,6 +140,8 @@ func (a *Arbiter) Offer(frame *feed.Frame, at *Arrival) error {
 		counters.Duplicates += frame.End - frame.First - used
 		if isNew && wasAwaited {
 			counters.Reordered += used
+		}
+		if isNew && wasAwaited && !wasStuck {
 			a.counters.MaxReorderNs = max(a.counters.MaxReorderNs, uint64(max(at.AtNs-sinceNs, 0)))
 		}
 	}

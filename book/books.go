@@ -45,7 +45,9 @@ type Books struct {
 	// Full is set when MaxBytes is passed. Apply must not be called again.
 	Full   bool
 	Orders int64
-	Phase  feed.Phase
+	// Doubtful counts the instruments whose own state is not live.
+	Doubtful int
+	Phase    feed.Phase
 
 	window    *window
 	survivors survivors
@@ -161,5 +163,6 @@ func (b *Books) Drop(index int) {
 		b.outliers[i].free(&b.arena)
 		b.sides[i], b.outliers[i] = side{}, outliers{}
 	}
+	b.setState(&b.facts[index], &feed.Record{})
 	b.facts[index], b.Named[index], b.chosen[index] = Facts{}, false, false
 }

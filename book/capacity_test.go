@@ -110,3 +110,18 @@ func TestApplyAndReadsDoNotAllocate(t *testing.T) {
 		t.Fatalf("%v allocations", allocations)
 	}
 }
+
+func TestASegmentThatFillsEvenlyIsSplit(t *testing.T) {
+	b := newBooks(t, Options{})
+	var taken [segmentBuckets]int
+	for n := uint64(1); b.Orders < segmentBuckets*bucketSlots+10; n++ {
+		reference := n * windowSlots
+		home := int(hashOf(reference)>>24) % segmentBuckets
+		if taken[home]++; taken[home] <= bucketSlots || b.Orders >= segmentBuckets*bucketSlots {
+			apply(b, add(0, reference, feed.Bid, cent, 1))
+		}
+	}
+	if b.Full || len(b.survivors.directory) == 1 {
+		t.Fatalf("full %v with %d segments", b.Full, len(b.survivors.directory))
+	}
+}

@@ -55,22 +55,41 @@ func (b *Books) learn(index int, r *feed.Record) bool {
 		if r.Flags&feed.FlagAssumed != 0 && facts.Status.Kind != 0 {
 			return false
 		}
-		facts.Status = *r
-	case feed.KindHaltChange:
-		r.Kind, r.Code, r.Aux = feed.KindHalt, 0, facts.Halt.Aux&^r.Aux|r.Aux*uint64(r.Code)
-		facts.Halt = *r
-	case feed.KindHalt:
-		facts.Halt = *r
+		if facts.Status.Kind == 0 { // it is stored in its turn, by takeOther
+			facts.Status.Kind = r.Kind
+		}
 	case feed.KindState:
-		facts.State = *r
+		b.setState(facts, r)
 	}
 	return true
 }
 
+// learnStatus runs in turn with the levels, since a cross is judged by it.
+func (b *Books) learnStatus(r *feed.Record) {
+	if r.Instrument.Index() == feed.WholeChannel {
+		return
+	}
+	switch facts := &b.facts[r.Instrument.Index()]; r.Kind {
+	case feed.KindStatus:
+		facts.Status = *r
+	case feed.KindHaltChange:
+		r.Kind, r.Code, r.Aux = feed.KindHalt, 0, facts.Halt.Aux&^r.Aux|r.Aux*uint64(r.Code)
+		fallthrough
+	default:
+		facts.Halt = *r
+	}
+}
+
+func (b *Books) setState(facts *Facts, state *feed.Record) {
+	b.Doubtful += int(one(feed.State(state.Code) != feed.Live)) - int(one(feed.State(facts.State.Code) != feed.Live))
+	facts.State = *state
+}
+
 // doubt marks an instrument as partial, unless it is already that or worse.
 func (b *Books) doubt(instrument feed.Instrument) {
-	if state := &b.facts[instrument.Index()].State; feed.State(state.Code) == feed.Live {
-		*state = feed.Condition{State: feed.Partial, Reason: feed.ReasonInconsistent}.Record(instrument)
+	if facts := &b.facts[instrument.Index()]; feed.State(facts.State.Code) == feed.Live {
+		state := feed.Condition{State: feed.Partial, Reason: feed.ReasonInconsistent}.Record(instrument)
+		b.setState(facts, &state)
 		b.Doubted = append(b.Doubted, instrument)
 		b.extent = max(b.extent, instrument.Index()+1)
 	}

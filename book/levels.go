@@ -121,23 +121,25 @@ func (b *Books) isCrossed(bids int) bool {
 	return meet(b.sides[bids].best(&b.outliers[bids]), b.sides[bids+1].best(&b.outliers[bids+1]))
 }
 
-// takeOther counts the first record if it is a trade or a break. A trade takes
+// takeOther deals with the first record, which changes no level. A trade takes
 // its side, and its price if it has none, from the order that it reduced.
 func (b *Books) takeOther(records []feed.Record) {
-	switch trade := &records[0]; trade.Kind {
+	switch r := &records[0]; r.Kind {
 	case feed.KindLevel, feed.KindOrderAdd, feed.KindOrderDelete, feed.KindOrderReduce: // at NoPrice
 		b.Tally.Inconsistent++
-		b.doubt(trade.Instrument)
-		b.drop(trade)
+		b.doubt(r.Instrument)
+		b.drop(r)
+	case feed.KindStatus, feed.KindHalt, feed.KindHaltChange:
+		b.learnStatus(r)
 	case feed.KindBreak:
 		b.Tally.Breaks++
 	case feed.KindTrade:
 		b.Tally.Trades++
-		b.Tally.Volume += uint64(trade.Size)
+		b.Tally.Volume += uint64(r.Size)
 		if len(records) > 1 && records[1].Flags&feed.FlagLinked != 0 {
-			trade.Side = records[1].Side
-			if trade.Price == feed.NoPrice {
-				trade.Price = records[1].Price
+			r.Side = records[1].Side
+			if r.Price == feed.NoPrice {
+				r.Price = records[1].Price
 			}
 		}
 	}

@@ -45,7 +45,10 @@ func (s *survivors) prefetch(reference uint64) {
 // again, if references have been chosen to fill a single segment.
 func (s *survivors) put(arena *mem.Arena, reference uint64, o order) bool {
 	hash := hashOf(reference)
-	_, passed := s.tableOf(hash).put(reference, hash, o)
+	passed := s.tableOf(hash).put(reference, hash, o)
+	if passed == segmentBuckets { // it was full
+		return s.split(arena, hash) && s.put(arena, reference, o)
+	}
 	return passed < crowded || s.split(arena, hash)
 }
 

@@ -32,7 +32,7 @@ type bucket[V any] struct {
 
 // table is a hash table of a power of two of buckets. A search compares a
 // bucket's tags all at once, so it has almost no branch to lose, and a removal
-// leaves nothing behind to step over. The owner must never let it fill.
+// leaves nothing behind to step over.
 type table[V any] []bucket[V]
 
 // hashOf gives the tag in its top byte, the bucket below that, and the
@@ -74,18 +74,19 @@ func (b *bucket[V]) slotAt(set uint64) *slot[V] {
 	return mem.At(b.slots[:], bits.TrailingZeros64(set)/8)
 }
 
-// put adds a key that is not there, and also says how many full buckets it passed.
-func (t table[V]) put(key, hash uint64, value V) (s *slot[V], passed int) {
-	for i := t.home(hash); ; i, passed = (i+1)&(len(t)-1), passed+1 {
+// put adds a key that is not there, and says how many full buckets it passed. If
+// that is all of them, the table is good only for moving out of.
+func (t table[V]) put(key, hash uint64, value V) (passed int) {
+	for i := t.home(hash); passed < len(t); i, passed = (i+1)&(len(t)-1), passed+1 {
 		b := &t[i]
 		if empty := ^b.control & tagHighs; empty != 0 {
 			b.control |= (empty & -empty) >> 7 * tagOf(hash)
-			s = b.slotAt(empty)
-			s.key, s.value = key, value
-			return s, passed
+			*b.slotAt(empty) = slot[V]{key, value}
+			break
 		}
 		b.control += onePast
 	}
+	return passed
 }
 
 func (t table[V]) remove(s *slot[V], hash uint64) {

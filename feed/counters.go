@@ -31,6 +31,7 @@ type Counters struct {
 	MaxReorderNs  uint64 `json:"max_reorder_ns"`
 	MaxSkewNs     uint64 `json:"max_skew_ns"`
 	RecoveryNs    uint64 `json:"last_recovery_ns"`
+	Doubtful      uint64 `json:"doubtful_books"`
 }
 
 // LineCounters are the figures of line A or B.

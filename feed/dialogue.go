@@ -7,12 +7,20 @@ type Service uint8
 const (
 	Retransmission Service = iota
 	Snapshot
+	Definitions
+
+	Services = iota // how many there are
 )
 
-func (s Service) String() string { return nameOf([]string{"retransmission", "snapshot"}, s) }
+func (s Service) String() string {
+	return nameOf([]string{"retransmission", "snapshot", "definitions"}, s)
+}
 
 // Login holds the credentials for a service.
-type Login struct{ User, Password string }
+type Login struct {
+	User, Password string
+	Channel        string // the venue's id for the channel, if the service asks for one
+}
 
 // Hole is a range of numbers that a channel lacks.
 type Hole struct {
@@ -42,7 +50,8 @@ type Dialogue interface {
 	Speak(hole Hole, nowNs int64) []byte
 
 	// Hear reads from the start of data and says how much it used: 0 if it needs
-	// more. What it sets in reply is valid until the next call.
+	// more. What it sets in reply is valid until the next call. It returns io.EOF
+	// if the server has said that it will serve no more on this connection.
 	Hear(data []byte, reply *Reply) (used int, err error)
 
 	// Farewell returns what to send before closing, if anything.
@@ -55,7 +64,9 @@ type Reply struct {
 	// count them, and Session is the server's own if it names one.
 	Frame Frame
 
-	// Complete ends a snapshot, which is aligned to Number as the Rules say.
+	// Complete ends a snapshot, which is aligned to Number as the Rules say. On a
+	// loop it comes with the last frame of a pass that was heard whole, and Number
+	// is the lowest Aux of that pass's KindSnapshot records.
 	Complete bool
 	Number   uint64
 }

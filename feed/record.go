@@ -17,7 +17,7 @@ type Record struct {
 	Instrument Instrument
 
 	// Seq is the record's place in its shard's ring, from 1. A decoder leaves
-	// the instrument's own sequence number here, if the venue has one.
+	// the instrument's own sequence number here, or 0.
 	Seq        uint64
 	VenueSeq   uint64
 	VenueNs    int64
@@ -28,58 +28,30 @@ type Record struct {
 	Aux   uint64
 }
 
-// Kind is the type of a record. The values are part of the ring's format.
-type Kind uint8
-
-// The kinds that readers see. docs/records.md gives each one's fields.
-const (
-	KindLevel      Kind = iota + 1 // Side, Price, Size (0 removes the level), Aux orders
-	KindTrade                      // Side of the resting order, Price, Size, Aux trade id, Code Auction
-	KindBreak                      // Aux trade id
-	KindSymbol                     // the text of Symbol
-	KindDefinition                 // Price display factor, Size round lot, Code decimals of sizes, Aux venue's number
-	KindStatus                     // Code Status, Aux the venue's reason as text
-	KindHalt                       // Aux operational halts in force, a bit each
-	KindImbalance                  // Code Auction, Side, Price reference, Size imbalance, Aux paired
-	KindIndicative                 // Code Auction, Price near, Aux far price
-	KindNotice                     // Code Notice
-	KindState                      // Code State, Aux Reason
-	KindPhase                      // Code Phase
-	KindTime                       // VenueNs
-	KindHole                       // Aux Reason, VenueSeq first lost number, Size how many
-	KindReset                      // Aux generation; instruments and books of the channel are gone
-	KindReload                     // Aux generation; the channel's books were replaced
-)
-
-// The kinds that only decoders give. The books turn them into those above.
-const (
-	KindHaltChange  Kind = iota + 60 // Aux the halt's bit, Code 1 to set it or 0
-	KindOrderAdd    Kind = 64        // Aux reference, Side, Price, Size
-	KindOrderDelete Kind = 65        // Aux reference
-	KindOrderReduce Kind = 66        // Aux reference, Size taken away
-)
-
-var kindNames = [...]string{
-	KindLevel: "level", KindTrade: "trade", KindBreak: "break", KindSymbol: "symbol",
-	KindDefinition: "definition", KindStatus: "status", KindHalt: "halt", KindImbalance: "imbalance",
-	KindIndicative: "indicative", KindNotice: "notice", KindState: "state", KindPhase: "phase",
-	KindTime: "time", KindHole: "hole", KindReset: "reset", KindReload: "reload",
-}
-
-func (k Kind) String() string { return nameOf(kindNames[:], k) }
-
 // Flags qualify a record.
 type Flags uint8
 
 // The flags of a record.
 const (
 	FlagEnd     Flags = 1 << iota // the instrument's last record of a venue event
-	FlagLinked                    // from a decoder: an add on the side of the delete before it, or a reduction that is the trade before it
+	FlagLinked                    // from a decoder: an add on the side of the delete before it, a reduction that is the trade before it, or more of a unit
 	FlagCrossed                   // after this level change the best bid is not below the best ask
 	FlagHidden                    // a trade against an order that was not displayed
 	FlagAssumed                   // a status that the venue's rules imply until it announces one
 	FlagLagging                   // on a channel's state: data is waiting too long in our sockets
 )
+
+// More flags of a trade. The first two share bits that no trade otherwise has.
+const (
+	FlagSweep         = FlagCrossed // an intermarket sweep
+	FlagExempt        = FlagAssumed // exempt from the trade-through rule
+	FlagOddLot  Flags = 1 << 6
+	FlagOutside Flags = 1 << 7 // outside regular hours
+)
+
+// SetsPrice reports whether a trade counts for last, high and low. Every trade
+// counts for volume.
+func (r *Record) SetsPrice() bool { return r.Price != NoPrice && r.Flags&(FlagOddLot|FlagOutside) == 0 }
 
 // Side is a side of a book.
 type Side uint8

@@ -1,6 +1,10 @@
 package feed
 
-import "time"
+import (
+	"io"
+	"net/netip"
+	"time"
+)
 
 // Venue is all that the core knows of a protocol. Nothing that it returns
 // opens a file or socket, starts a goroutine or reads a clock.
@@ -8,9 +12,8 @@ type Venue interface {
 	Name() string
 	Rules() Rules
 
-	// NewDecoder returns the decoder of one channel. date is the venue's trading
-	// day; if it is zero, each session takes it from its first receive time.
-	NewDecoder(date time.Time) Decoder
+	// NewDecoder returns the decoder of one channel.
+	NewDecoder(Settings) Decoder
 
 	// Recognises reports whether a datagram can hardly belong to anything else.
 	Recognises(packet []byte) bool
@@ -18,6 +21,33 @@ type Venue interface {
 	// NewDialogue returns the client's side of a recovery service, or an error
 	// if the venue does not offer it over that network ("tcp" or "udp").
 	NewDialogue(service Service, network string, login Login) (Dialogue, error)
+}
+
+// Settings are what a user may tell a decoder.
+type Settings struct {
+	// Date is the trading day. If it is zero, a session takes it from its first receive time.
+	Date time.Time
+	// SizeDecimals is the scale of sizes, for a venue that writes them as decimals.
+	SizeDecimals int
+}
+
+// Loops is implemented by a venue that repeats its snapshots and definitions on
+// multicast groups of their own.
+type Loops interface {
+	// LoopOf reports whether a datagram is of such a loop. Recognises refuses those.
+	LoopOf(packet []byte) (Service, bool)
+}
+
+// Listed is implemented by a venue that publishes its addresses in a file.
+type Listed interface {
+	// Lookup returns the addresses of the channel with an id.
+	Lookup(file io.Reader, id string) (Endpoints, error)
+}
+
+// Endpoints are a channel's addresses: A, then B. A missing one is zero.
+type Endpoints struct {
+	Lines, Snapshots, Definitions [2]netip.AddrPort
+	Retransmission                netip.AddrPort // TCP
 }
 
 // DayFiles is implemented by a venue that publishes its messages as plain files.
@@ -33,106 +63,4 @@ type DayFiles interface {
 
 	// DateOf reads the trading day from a file's name, or returns zero.
 	DateOf(name string) time.Time
-}
-
-// Rules are a venue's sequencing properties and the defaults that follow.
-type Rules struct {
-	Scope Scope
-
-	// Skips means that numbers rise but may leave some out, which is no gap.
-	Skips bool
-
-	// RestartsAtOne means that numbering can return to 1 within a session.
-	// Otherwise only a new session restarts it.
-	RestartsAtOne bool
-
-	// NumberedHeartbeats means that a frame without messages holds the next number.
-	NumberedHeartbeats bool
-
-	// RetransmitDepth is how many numbers one retransmission can reach back
-	// over: 0 if there is none, AnyDepth for the whole session.
-	RetransmitDepth uint64
-
-	Snapshot Alignment
-
-	GapDeadline     time.Duration
-	SilenceDeadline time.Duration
-
-	// Instruments bounds the indexes that the decoder gives.
-	Instruments int
-}
-
-// AnyDepth is the RetransmitDepth of a venue that keeps its whole session.
-const AnyDepth = 1<<64 - 1
-
-// Scope is what a sequence number covers.
-type Scope uint8
-
-// The scopes, which can be combined.
-const (
-	PerChannel Scope = 1 << iota
-	PerInstrument
-)
-
-// Alignment is how a snapshot's number relates to the stream.
-type Alignment uint8
-
-// The alignments.
-const (
-	Unaligned    Alignment = iota // no number, so it cannot be spliced
-	FirstToApply                  // the first number that it does not include
-	LastIncluded
-)
-
-// Session is a venue's name for one run of its numbering.
-type Session [16]byte
-
-// Frame is a run of consecutively numbered messages, or a heartbeat if First
-// equals End. Where a venue numbers packets, a frame covers one number.
-type Frame struct {
-	Session    Session
-	First, End uint64 // End is the number after the last
-	Body       []byte
-	Final      bool // the session has ended
-}
-
-// Decoder reads one channel. It is called once per packet, not per message,
-// and never allocates: its errors are made in advance.
-type Decoder interface {
-	// Frame reads a datagram's transport header.
-	Frame(packet []byte, frame *Frame) error
-
-	// Decode replaces the contents of batch with the frame's records. After an
-	// error none of them may be used. It leaves no trace, so a frame can be
-	// decoded once to check it and again when its turn comes.
-	Decode(frame *Frame, batch *Batch) error
-
-	// Cut returns the part of a frame numbered from first to before end. Decode
-	// must have accepted the frame.
-	Cut(frame *Frame, first, end uint64) Frame
-
-	// BeginSession is called with the receive time of a session's first message.
-	BeginSession(receivedNs int64)
-}
-
-// MaxFrameBytes bounds a frame's body, as UDP does.
-const MaxFrameBytes = 1 << 16
-
-// MaxBatch bounds the records of one frame: a venue spends at least eight
-// bytes on each.
-const MaxBatch = MaxFrameBytes / 8
-
-// Batch holds the records of one frame.
-type Batch struct {
-	Records []Record // with a capacity of MaxBatch
-
-	// Set by the caller: the channel's number, and by index the instruments
-	// whose symbol is known. For the others a decoder gives a KindSymbol record
-	// wherever a message has the text.
-	Channel int
-	Named   []bool
-
-	Plain    bool // it holds nothing but orders, levels and trades
-	Unknown  int  // messages of an unknown type
-	Extended int  // messages longer than their type is known to be
 }

@@ -3,6 +3,8 @@ package itch
 import (
 	"testing"
 	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
 )
 
 func TestTimesCountFromNewYorksMidnight(t *testing.T) {
@@ -18,7 +20,7 @@ func TestTimesCountFromNewYorksMidnight(t *testing.T) {
 	} {
 		want := parseTime(t, midnight)
 		for date, receivedNs := range map[time.Time]int64{{}: parseTime(t, received).UnixNano(), want.Truncate(24 * time.Hour): 1} {
-			r.Decoder = Venue{}.NewDecoder(date)
+			r.Decoder = Venue{}.NewDecoder(feed.Settings{Date: date})
 			r.BeginSession(0)
 			r.BeginSession(receivedNs)
 			if got := time.Unix(0, r.records(t, examples[0].message)[0].VenueNs-sinceNs); !got.Equal(want) {

@@ -19,7 +19,11 @@ func (Venue) RecognisesFile(head []byte) (ok, fromStart bool) {
 	}
 	length, message := be.Uint16(head), head[lengthBytes:]
 	ok = length > 0 && length == uint16(lengths[message[0]])
-	return ok, ok && message[0] == 'S' && len(message) > headerBytes && message[headerBytes] == 'O'
+	return ok, ok && startsSession(message)
+}
+
+func startsSession(message []byte) bool {
+	return message[0] == 'S' && len(message) > headerBytes && message[headerBytes] == 'O'
 }
 
 // Split returns the next messages of a BinaryFILE, whose records are laid out
@@ -39,8 +43,8 @@ func (Venue) Split(data []byte, limit int) (body []byte, count int, err error) {
 			}
 			break
 		}
-		if end > len(data) {
-			break
+		if end > len(data) || count > 0 && startsSession(data[size+lengthBytes:end]) {
+			break // a session's start begins a frame, so that the caller sees it
 		}
 		size = end
 	}

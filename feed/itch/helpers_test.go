@@ -86,7 +86,7 @@ func (r *reader) Decode(frame *feed.Frame, batch *feed.Batch) error {
 }
 
 func newReader(named bool) *reader {
-	r := &reader{Decoder: Venue{}.NewDecoder(testDate)}
+	r := &reader{Decoder: Venue{}.NewDecoder(feed.Settings{Date: testDate})}
 	r.BeginSession(0)
 	r.batch = feed.Batch{
 		Records: make([]feed.Record, 0, feed.MaxBatch), Channel: testChannel, Named: slices.Repeat([]bool{named}, locates),

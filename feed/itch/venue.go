@@ -29,13 +29,15 @@ func (Venue) Rules() feed.Rules {
 }
 
 // NewDecoder returns the decoder of one channel.
-func (Venue) NewDecoder(date time.Time) feed.Decoder {
-	return &decoder{calendar: newCalendar(date)}
+func (Venue) NewDecoder(settings feed.Settings) feed.Decoder {
+	return &decoder{calendar: newCalendar(settings.Date)}
 }
 
 // NewDialogue returns the client for SoupBinTCP replay, re-request or GLIMPSE.
 func (Venue) NewDialogue(service feed.Service, network string, login feed.Login) (feed.Dialogue, error) {
 	switch {
+	case service == feed.Definitions:
+		return nil, errors.New("ITCH has its definitions in the stream and in GLIMPSE")
 	case network == "tcp":
 		return newSoup(service, login)
 	case service == feed.Retransmission:

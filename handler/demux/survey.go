@@ -28,7 +28,7 @@ type probe struct {
 }
 
 func newProbe(venue feed.Venue) probe {
-	return probe{venue, venue.NewDecoder(time.Time{}), feed.NewBatch(venue.Rules())}
+	return probe{venue, venue.NewDecoder(feed.Settings{}), feed.NewBatch(venue.Rules())}
 }
 
 // sample is a frame that holds messages and decodes.

@@ -67,6 +67,8 @@ func (r *Replay) playCaptures(ctx context.Context) error {
 func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captureClock, err error) {
 	var packet feed.Packet
 	var previous *shard.Channel
+	_, size := r.Progress()
+	piped := size < 0 && r.options.Ring != "" // readers must not wait for the next read
 	known := map[*demux.Stream]bool{}
 	for streams := 0; !r.halted(); {
 		datagram, stream, err := d.Next()
@@ -99,7 +101,7 @@ func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captu
 		}
 		packet = feed.Packet{Data: datagram.Payload, ReceivedNs: datagram.TimeNs, Cut: datagram.Cut}
 		c.Offer(stream.Line, &packet, clock.Clock)
-		if c.Waiting() || c.Condition().State >= feed.Stale || c.Condition().Reason == feed.ReasonGap || r.options.Speed != 0 {
+		if c.Waiting() || c.Condition().State >= feed.Stale || c.Condition().Reason == feed.ReasonGap || r.options.Speed != 0 || piped {
 			c.Settle(clock.Clock)
 		}
 	}

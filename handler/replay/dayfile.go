@@ -16,7 +16,10 @@ import (
 
 const headBytes = 64
 
-var errAfterEnd = errors.New("data follows the end-of-session marker")
+var (
+	errAfterEnd      = errors.New("data follows the end-of-session marker")
+	errSecondSession = errors.New("a second session starts here; replay one day at a time")
+)
 
 // dayFile plays a venue's file of bare messages.
 type dayFile struct {
@@ -81,7 +84,7 @@ func (r *Replay) playDay(ctx context.Context, venue feed.Venue, format feed.DayF
 	if err := r.start([]shard.ChannelOptions{options}); err != nil {
 		return err
 	}
-	d.channel, d.decoder, d.batch = r.shard.Channels[0], venue.NewDecoder(options.Date), feed.NewBatch(venue.Rules())
+	d.channel, d.decoder, d.batch = r.shard.Channels[0], venue.NewDecoder(options.Settings), feed.NewBatch(venue.Rules())
 	d.decoder.BeginSession(0)
 	if r.options.Speed != 0 {
 		d.limit = 1
@@ -123,6 +126,8 @@ func (d *dayFile) next() error {
 		data, end := d.file.Peek(need)
 		body, count, err := d.format.Split(data, d.limit)
 		switch {
+		case count > 0 && d.frame.End > 1 && d.startsSession(body):
+			return d.file.DamageAt(d.file.Offset(), errSecondSession)
 		case count > 0:
 			d.frame.First, d.frame.End, d.frame.Body = d.frame.End, d.frame.End+uint64(count), body
 			return nil
@@ -141,6 +146,11 @@ func (d *dayFile) next() error {
 		}
 		need = len(data) + 1
 	}
+}
+
+func (d *dayFile) startsSession(body []byte) bool {
+	_, fromStart := d.format.RecognisesFile(body)
+	return fromStart
 }
 
 func (d *dayFile) frameNs() int64 {

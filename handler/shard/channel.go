@@ -14,10 +14,10 @@ import (
 
 // ChannelOptions describe a channel. A zero limit or deadline takes its default.
 type ChannelOptions struct {
-	Name    string
-	Venue   feed.Venue
-	Date    time.Time // of the trading day; from the receive time if zero
-	Symbols []string  // the only books to keep; all if nil
+	Name  string
+	Venue feed.Venue
+	feed.Settings
+	Symbols []string // the only books to keep; all if nil
 
 	Lines                    [2]feed.Input // for Step to poll; either may be nil
 	Retransmission, Snapshot *recovery.Source
@@ -71,7 +71,7 @@ type Channel struct {
 func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	c := &Channel{
 		Name: o.Name, Protocol: o.Venue.Name(), Counters: &feed.Counters{},
-		whole: feed.InstrumentOf(number, feed.WholeChannel), lines: o.Lines, decoder: o.Venue.NewDecoder(o.Date), out: out,
+		whole: feed.InstrumentOf(number, feed.WholeChannel), lines: o.Lines, decoder: o.Venue.NewDecoder(o.Settings), out: out,
 		batch: feed.Batch{Channel: number}, pending: pending{records: make([]feed.Record, 0, book.MaxRecords)},
 	}
 	c.unbased = feed.ReasonStarting

@@ -25,8 +25,6 @@ func (c *Channel) Settle(now Clock) {
 // Finish lets the deadline of every open hole pass, once the input has ended.
 func (c *Channel) Finish(now Clock) {
 	c.finished = true
-	if c.Waiting() {
-		now.SteadyNs += int64(c.gapDeadline)
-	}
+	now.SteadyNs += int64(c.gapDeadline)
 	c.Settle(now)
 }

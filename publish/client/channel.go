@@ -66,7 +66,7 @@ func (c *channel) take(r *feed.Record) {
 		c.takeWide(r)
 		return
 	}
-	if index >= c.limit || r.Kind >= feed.KindHaltChange || r.Seq <= c.floor {
+	if index >= c.limit || r.Kind >= feed.FirstInternal || r.Seq <= c.floor {
 		return
 	}
 	if c.lost != feed.NoReason {

@@ -42,7 +42,7 @@ func (c *channel) restore(index int) {
 	snapshot := &c.shard.snapshot
 	records, facts := c.scratch[:0], &snapshot.Facts
 	for _, fact := range [...]*feed.Record{&facts.Symbol, &facts.Definition, &facts.Status, &facts.Halt, &facts.State} {
-		if fact.Kind != 0 && fact.Kind < feed.KindHaltChange && fact.Instrument.Index() == index {
+		if fact.Kind != 0 && fact.Kind < feed.FirstInternal && fact.Instrument.Index() == index {
 			records = append(records, *fact)
 		}
 	}

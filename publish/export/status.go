@@ -38,6 +38,9 @@ func (c *ChannelReport) Standing() string {
 	if c.Lagging {
 		text += ", lagging"
 	}
+	if c.Doubtful > 0 && c.State == feed.Live.String() {
+		text += fmt.Sprintf(", but %d are not", c.Doubtful)
+	}
 	return text
 }
 
