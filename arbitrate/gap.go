@@ -34,10 +34,6 @@ func (a *Arbiter) Tick(nowNs int64, drained bool) (work int) {
 }
 
 func (a *Arbiter) declare(first, end uint64) {
-	if a.options.Rules.Skips {
-		a.next = end
-		return
-	}
 	a.gap = feed.Hole{Session: a.sessions.current, First: first, End: end}
 	if first == 1 && a.sessions.joinedLate {
 		return // not a loss: we were not listening

@@ -23,9 +23,10 @@ type line struct {
 	behindNs int64
 	wentBack bool
 
-	jump    claim  // numbers beyond the window
-	foreign claim  // another session
-	oldHigh uint64 // after a restart within a session, until this line restarts too
+	jump    claim // numbers beyond the window
+	foreign claim // another session
+	sentNs  int64 // of the frame that reached high
+	rewound claim // lower numbers that were sent later
 }
 
 // claim is a run of frames that agree with each other but not with the channel.
@@ -53,7 +54,7 @@ func (c *claim) agrees(session feed.Session, number, window uint64) bool {
 // track follows a line's numbering through a frame of the current session.
 func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 	l := &a.lines[at.Line]
-	if frame.First > a.highest+a.options.Window && !a.options.Rules.Skips {
+	if frame.First > a.highest+a.options.Window {
 		a.trackJump(frame, at)
 		return
 	}
@@ -69,7 +70,7 @@ func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 	if frame.End > a.highest || l.jump.frames > 0 {
 		a.window.dropFrom(a.highest) // what a jump had left there is contradicted
 	}
-	l.jump.frames, l.foreign.frames = 0, 0
+	l.jump.frames, l.foreign.frames, l.rewound.frames, l.sentNs = 0, 0, 0, frame.SentNs
 	if l.high != 0 && frame.First > l.high {
 		a.counters.Lines[at.Line].Missed += frame.First - l.high
 	}

@@ -8,10 +8,13 @@ import (
 
 type sessions struct {
 	begun      bool
-	begunNs    int64
 	joinedLate bool
 	current    feed.Session
 	opener     int // the line that brought it
+
+	// The frame that restarted the numbering under the same name, if one did.
+	restartNs  int64
+	restartEnd uint64
 
 	// retired are the last few sessions, which a slower line may still be sending.
 	retired [8]feed.Session
@@ -44,7 +47,7 @@ func (a *Arbiter) Retired(session feed.Session) bool {
 func (a *Arbiter) followSession(frame *feed.Frame, at *Arrival) (ours bool, err error) {
 	if a.sessions.begun && frame.Session == a.sessions.current {
 		if !a.restartsAtOne(frame, at) {
-			return a.lines[at.Line].oldHigh == 0, nil
+			return !a.precedesRestart(frame), nil
 		}
 	} else if a.sessions.begun && !a.believesSession(frame, at) {
 		return false, nil
@@ -54,11 +57,7 @@ func (a *Arbiter) followSession(frame *feed.Frame, at *Arrival) (ours bool, err 
 			return false, err
 		}
 	}
-	other, sameSession := a.lines[1-at.Line], a.sessions.begun && frame.Session == a.sessions.current
 	a.restart(frame, at)
-	if sameSession {
-		a.lines[1-at.Line].oldHigh = other.high
-	}
 	return true, nil
 }
 
@@ -94,14 +93,21 @@ func (a *Arbiter) leftByMistake(frame *feed.Frame, at *Arrival) bool {
 	return run.frames >= 2 && at.AtNs-max(run.firstNs, a.freshNs) > retractDeadlines*int64(a.options.Rules.GapDeadline)
 }
 
-// restartsAtOne watches a venue that can begin again under the same name.
+// restartsAtOne watches a venue that can begin again under the same name. Its
+// sign is a lower number that was sent later: at once if that is 1, and otherwise
+// once a second frame has gone on from it.
 func (a *Arbiter) restartsAtOne(frame *feed.Frame, at *Arrival) bool {
 	l := &a.lines[at.Line]
-	if frame.End < l.oldHigh {
-		l.oldHigh = 0 // it has followed the other line
+	if frame.SentNs <= l.sentNs || frame.First >= min(l.high, a.next) {
+		return false
 	}
-	settled := at.AtNs-a.sessions.begunNs > retractDeadlines*int64(a.options.Rules.GapDeadline)
-	return frame.First == 1 && frame.End < l.high && settled
+	l.rewound.add(frame, at.AtNs, a.options.Window)
+	return frame.First == 1 || l.rewound.frames >= 2
+}
+
+// precedesRestart reports whether a slow line still sends the numbering before.
+func (a *Arbiter) precedesRestart(frame *feed.Frame) bool {
+	return frame.SentNs < a.sessions.restartNs && frame.End > a.sessions.restartEnd
 }
 
 // hasLostItsPlace reports that the lines are alive but have gone back for good:
@@ -124,7 +130,10 @@ func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
 		s.retired[s.count%len(s.retired)] = s.current
 		s.count++
 	}
-	s.begun, s.begunNs, s.current, s.opener = true, at.AtNs, frame.Session, at.Line
+	if s.restartNs = 0; s.begun && s.current == frame.Session {
+		s.restartNs, s.restartEnd = frame.SentNs, frame.End
+	}
+	s.begun, s.current, s.opener = true, frame.Session, at.Line
 	s.joinedLate = first && frame.First > 1
 	a.next, a.finalAt, a.gap, a.held = 1, 0, feed.Hole{}, false
 	a.highest, a.tailNs, a.freshNs = max(frame.First, 1), at.AtNs, at.AtNs

@@ -24,6 +24,9 @@ type Options struct {
 	Instruments int      // one more than the highest index
 	Symbols     []string // the only ones to keep; all if nil
 	MaxBytes    int      // DefaultMaxBytes if zero
+
+	// What to do when a KindLevel removes a level that is not there.
+	CountAbsent, DoubtAbsent bool
 }
 
 // Tally counts what Apply has seen.
@@ -74,7 +77,7 @@ func New(options Options) (*Books, error) {
 	}
 	// The limit is checked between batches, so there is room for the largest
 	// table to double once past it, and for what is laid out at the start.
-	region, err := mem.Reserve(3*options.MaxBytes + 256<<20 + options.Instruments<<10)
+	region, err := mem.Reserve(3*options.MaxBytes + 256<<20 + options.Instruments<<11)
 	if err != nil {
 		return nil, err
 	}
@@ -96,12 +99,13 @@ func (b *Books) layOut() {
 	*b = Books{region: b.region, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
 	n := b.options.Instruments
 	b.window = &mem.Make[window](&b.arena, 1)[0]
-	b.sides = mem.Make[side](&b.arena, 2*n) // next, so that each pair is aligned for changeCells
+	b.sides = mem.Make[side](&b.arena, 4*n) // next, so that each pair is aligned for changeCells
 	b.facts = mem.Make[Facts](&b.arena, n)
-	b.outliers = mem.Make[outliers](&b.arena, 2*n)
+	b.outliers = mem.Make[outliers](&b.arena, 4*n)
 	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
 	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
 	b.work = &mem.Make[work](&b.arena, 1)[0]
+	b.work.implied = uint32(2 * n)
 	b.work.sides, b.work.outliers = mem.First(b.sides), mem.First(b.outliers)|noCell
 }
 
@@ -117,8 +121,12 @@ func (b *Books) Bytes() int { return b.arena.Used() }
 // Warm takes now the page faults that the first orders would take. It must come
 // before the first Apply.
 func (b *Books) Warm() {
-	const firstGrowth = 8 << 20
-	mem.Touch(b.region.Bytes[:b.arena.Used()+firstGrowth])
+	const firstGrowth, usualInstruments = 8 << 20, 1 << 14
+	n := min(b.options.Instruments, usualInstruments)
+	mem.Touch(b.region.Bytes[:mem.SizeOf[window]()+2*n*sideBytes])
+	mem.Touch(mem.Bytes(b.facts[:n]))
+	mem.Touch(mem.Bytes(b.outliers[:2*n]))
+	mem.Touch(b.region.Bytes[mem.Address(b.work)-mem.First(b.region.Bytes)+4096 : b.arena.Used()+firstGrowth])
 }
 
 // Scrub empties the books a little at a time, and reports when it has finished.
@@ -158,7 +166,8 @@ func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 // Drop forgets an instrument's facts and levels. It is for books that are fed
 // levels, not orders.
 func (b *Books) Drop(index int) {
-	for i := 2 * index; i < 2*index+2; i++ {
+	for which := range feed.NoSide {
+		i := b.work.sideIndex(feed.Instrument(index), which)
 		mem.Free(&b.arena, b.sides[i].cells)
 		b.outliers[i].free(&b.arena)
 		b.sides[i], b.outliers[i] = side{}, outliers{}

@@ -29,8 +29,22 @@ func (b *Books) admit(records []feed.Record) {
 			continue
 		}
 		b.extent = max(b.extent, index+1)
-		if !b.learn(index, r) || !b.Wanted(index) {
+		if isNews := b.learn(index, r); !b.Wanted(index) {
 			b.drop(r)
+		} else if !isNews {
+			b.drop(r)
+			handEndBack(records[:i], r)
+		}
+	}
+}
+
+// handEndBack keeps the end of a dropped record's event, which other
+// instruments' records may be mixed into.
+func handEndBack(earlier []feed.Record, dropped *feed.Record) {
+	for i := len(earlier) - 1; i >= 0 && dropped.Flags != 0; i-- {
+		if earlier[i].Instrument == dropped.Instrument && earlier[i].Kind != 0 {
+			earlier[i].Flags |= dropped.Flags
+			return
 		}
 	}
 }
@@ -40,8 +54,8 @@ func (b *Books) learn(index int, r *feed.Record) bool {
 	facts := &b.facts[index]
 	switch r.Kind {
 	case feed.KindSymbol:
-		if b.Named[index] {
-			if r.Symbol() != facts.Symbol.Symbol() {
+		if isAssumed := r.Flags&feed.FlagAssumed != 0; !b.Provisional(index) || b.Named[index] && isAssumed {
+			if !isAssumed && r.Symbol() != facts.Symbol.Symbol() {
 				b.Tally.Inconsistent++
 				b.doubt(r.Instrument)
 			}

@@ -27,12 +27,13 @@ func (b *Books) applyLevels(records []feed.Record) {
 		r, aim := &records[i], w.targets[i]
 		if aim.merit == 0 {
 			b.takeOther(records[i:])
-			continue
-		}
-		if w.cells[i]&noCell != 0 {
+		} else if w.cells[i]&noCell != 0 {
 			b.changeOutlier(r, aim)
 		}
-		if r.Flags&feed.FlagEnd != 0 && meet(b.sides[aim.side].top, b.sides[aim.side^1].top) {
+		if r.Kind == feed.KindLevel && r.Code == wasAbsent {
+			b.countAbsent(r)
+		}
+		if r.Flags&feed.FlagEnd != 0 && r.Kind != 0 && r.Instrument.Index() != feed.WholeChannel {
 			b.checkCross(r)
 		}
 	}
@@ -65,28 +66,43 @@ func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 		if s.top = top; cell&noCell != 0 {
 			break
 		}
-		mem.Pointer[totals](cell).apply(mem.At(records, i))
-		if meet(top, mem.Pointer[side](address^sideBytes).top) {
+		if !mem.Pointer[totals](cell).apply(mem.At(records, i)) || meet(top, mem.Pointer[side](address^sideBytes).top) {
 			break
 		}
 	}
 	return i
 }
 
-func (t *totals) apply(r *feed.Record) {
+// wasAbsent marks, in its Code, a record that removed a level that was not there.
+const wasAbsent = 1
+
+// apply returns false for a record that needs more attention.
+func (t *totals) apply(r *feed.Record) (usual bool) {
 	size, orders := r.Size, r.Aux
-	if r.Kind != feed.KindLevel {
+	if usual = r.Kind != feed.KindLevel; usual {
 		size, orders = size+t.size, orders+t.orders
+	} else {
+		r.Code = uint8(one(size|t.size == 0))
+		usual = r.Code|uint8(r.Side>>1) == 0 // an implied level may end an event that crossed the others
 	}
 	t.size, t.orders = size, orders
 	r.Kind, r.Flags, r.Size, r.Aux = feed.KindLevel, r.Flags&^(feed.FlagLinked|feed.FlagCrossed), size, orders
+	return usual
+}
+
+func (b *Books) countAbsent(r *feed.Record) {
+	r.Code = 0
+	b.Tally.Inconsistent += one(b.options.CountAbsent)
+	if b.options.DoubtAbsent {
+		b.doubt(r.Instrument)
+	}
 }
 
 func (b *Books) changeOutlier(r *feed.Record, aim target) {
 	s, o, fresh := &b.sides[aim.side], &b.outliers[aim.side], totals{}
 	if found := o.find(aim.merit); found == nil {
 		if fresh.apply(r); r.Size != 0 {
-			b.extent = max(b.extent, int(aim.side/2)+1) // a side's first level is always an outlier
+			b.extent = max(b.extent, r.Instrument.Index()+1) // a side's first level is always an outlier
 			b.addOutlier(s, o, aim.merit, fresh)
 		}
 	} else if found.value.apply(r); r.Size == 0 {
@@ -103,12 +119,17 @@ func (b *Books) addOutlier(s *side, o *outliers, m merit, level totals) {
 	o.add(&b.arena, m, level)
 }
 
-// checkCross runs when the bounds of the two sides meet, to see if the book does.
+// checkCross sees whether a book's sides meet, if their bounds do.
 func (b *Books) checkCross(r *feed.Record) {
 	bids := sideIndex(r.Instrument, feed.Bid)
+	if !meet(b.sides[bids].top, b.sides[bids+1].top) {
+		return
+	}
 	crossed := b.isCrossed(bids)
 	if crossed {
-		r.Flags |= feed.FlagCrossed
+		if r.Kind == feed.KindLevel {
+			r.Flags |= feed.FlagCrossed
+		}
 		if !b.sides[bids].crossed {
 			b.Tally.Crossed++
 			b.Tally.CrossedOpen += one(b.Facts(r.Instrument.Index()).TradingStatus() == feed.StatusTrading)
@@ -119,28 +140,4 @@ func (b *Books) checkCross(r *feed.Record) {
 
 func (b *Books) isCrossed(bids int) bool {
 	return meet(b.sides[bids].best(&b.outliers[bids]), b.sides[bids+1].best(&b.outliers[bids+1]))
-}
-
-// takeOther deals with the first record, which changes no level. A trade takes
-// its side, and its price if it has none, from the order that it reduced.
-func (b *Books) takeOther(records []feed.Record) {
-	switch r := &records[0]; r.Kind {
-	case feed.KindLevel, feed.KindOrderAdd, feed.KindOrderDelete, feed.KindOrderReduce: // at NoPrice
-		b.Tally.Inconsistent++
-		b.doubt(r.Instrument)
-		b.drop(r)
-	case feed.KindStatus, feed.KindHalt, feed.KindHaltChange:
-		b.learnStatus(r)
-	case feed.KindBreak:
-		b.Tally.Breaks++
-	case feed.KindTrade:
-		b.Tally.Trades++
-		b.Tally.Volume += uint64(r.Size)
-		if len(records) > 1 && records[1].Flags&feed.FlagLinked != 0 {
-			r.Side = records[1].Side
-			if r.Price == feed.NoPrice {
-				r.Price = records[1].Price
-			}
-		}
-	}
 }

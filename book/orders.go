@@ -88,7 +88,7 @@ func (w *work) changeOrders(records []feed.Record, i int) (stoppedAt int) {
 			w.lastSide, w.orders = feed.Side(s.value.side&1), w.orders+int64(gone)
 			r.Side, r.Price, r.Size, r.Aux = w.lastSide, priceOf(w.lastSide, s.value.merit), -int64(amount), gone
 		case r.Kind == feed.KindLevel:
-			aim = target{meritOf(r.Side, r.Price), uint32(sideIndex(r.Instrument, r.Side))}
+			aim = target{meritOf(r.Side, r.Price), w.sideIndex(r.Instrument, r.Side)}
 		}
 		*mem.At(w.targets[:], i) = aim
 		ladder := mem.Pointer[side](w.sides + uintptr(aim.side)*sideBytes)

@@ -19,6 +19,11 @@ func (b *Books) Wanted(index int) bool { return b.filter == nil || b.chosen[inde
 // Wants reports whether the symbols filter would let a symbol through.
 func (b *Books) Wants(symbol feed.Symbol) bool { return b.filter == nil || b.filter[symbol] }
 
+// Provisional reports whether an instrument's name may yet change.
+func (b *Books) Provisional(index int) bool {
+	return !b.Named[index] || b.facts[index].Symbol.Flags&feed.FlagAssumed != 0
+}
+
 // Name returns an instrument's symbol or, until that is known, its number.
 func (b *Books) Name(index int) string {
 	if !b.Named[index] {
@@ -34,7 +39,7 @@ func (b *Books) Exists(index int) bool {
 }
 
 func (b *Books) sideOf(index int, which feed.Side) (*side, *outliers) {
-	i := sideIndex(feed.Instrument(index), which)
+	i := b.work.sideIndex(feed.Instrument(index), which)
 	return &b.sides[i], &b.outliers[i]
 }
 

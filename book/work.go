@@ -8,6 +8,7 @@ const stride = 32
 // work is what the stages of Apply hand each other.
 type work struct {
 	sides, outliers uintptr   // the addresses of those tables; the second has noCell set
+	implied         uint32    // how far the implied sides lie beyond the others
 	orders          int64     // the change in their number
 	lastSide        feed.Side // of the last order removed, for a linked add
 	lent            slot[order]
@@ -20,4 +21,9 @@ type work struct {
 	misses, postponed   [MaxRecords + 96]uint16 // places in the batch
 	evicted             [MaxRecords]slot[order]
 	misfit              [MaxRecords]uint32 // sides whose ladder is due to be fitted
+}
+
+// sideIndex is that function for implied sides too.
+func (w *work) sideIndex(instrument feed.Instrument, s feed.Side) uint32 {
+	return uint32(sideIndex(instrument, s)) + uint32(s>>1&1)*w.implied
 }

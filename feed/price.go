@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"bytes"
 	"math"
 	"strconv"
 )
@@ -24,14 +23,7 @@ func (p Price) Append(text []byte) []byte {
 	if p < 0 {
 		text, p = append(text, '-'), -p
 	}
-	text = strconv.AppendInt(text, int64(p/One), 10)
-	if p%One == 0 {
-		return text
-	}
-	point := len(text)
-	text = strconv.AppendInt(text, int64(One+p%One), 10) // the leading 1 keeps the zeros
-	text[point] = '.'
-	return bytes.TrimRight(text, "0")
+	return appendFraction(strconv.AppendInt(text, int64(p/One), 10), uint64(p%One), uint64(One))
 }
 
 func (p Price) String() string { return string(p.Append(nil)) }

@@ -25,7 +25,7 @@ func TestRecordIsOneCacheLineWithPinnedOffsetsAndNoPadding(t *testing.T) {
 func TestKindsKeepTheirValuesAndNames(t *testing.T) {
 	for i, want := range []string{
 		"level", "trade", "break", "symbol", "definition", "status", "halt", "imbalance", "indicative",
-		"notice", "state", "phase", "time", "hole", "reset", "reload", "unknown",
+		"notice", "state", "phase", "time", "hole", "reset", "reload", "clear", "unknown",
 	} {
 		if got := Kind(i + 1).String(); got != want {
 			t.Errorf("kind %d is %q, want %q", i+1, got, want)

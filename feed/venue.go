@@ -31,6 +31,9 @@ type Settings struct {
 	SizeDecimals int
 }
 
+// DefaultSizeDecimals is the SizeDecimals of a user who names none.
+const DefaultSizeDecimals = 8
+
 // Loops is implemented by a venue that repeats its snapshots and definitions on
 // multicast groups of their own.
 type Loops interface {

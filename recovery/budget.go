@@ -12,25 +12,40 @@ const (
 
 // budget decides when a source may be asked again.
 type budget struct {
-	intervalNs  int64 // between requests, on average
-	burst       int64
-	paidUntilNs int64
+	minute, day allowance
 
 	failures int
 	retryNs  int64
 }
 
-// newBudget allows a rate of requests, of which a quarter of a minute's worth
-// may come at once.
-func newBudget(perMinute int) budget {
-	return budget{intervalNs: int64(time.Minute) / int64(perMinute), burst: int64(max(perMinute/4, 1))}
+// allowance is a token bucket. The zero value allows anything.
+type allowance struct {
+	intervalNs  int64 // between requests, on average
+	burst       int64
+	paidUntilNs int64
 }
+
+// newBudget lets a quarter of a minute's requests come at once, and a tenth of a
+// day's, which the rest of that day makes up for.
+func newBudget(perMinute, perDay int) budget {
+	b := budget{minute: allowance{intervalNs: int64(time.Minute) / int64(perMinute), burst: int64(max(perMinute/4, 1))}}
+	if burst := max(perDay/10, 1); perDay > 0 {
+		b.day = allowance{intervalNs: int64(24*time.Hour) / int64(max(perDay-burst, 1)), burst: int64(burst)}
+	}
+	return b
+}
+
+func (a *allowance) allows(nowNs int64) bool { return a.paidUntilNs-nowNs <= (a.burst-1)*a.intervalNs }
+func (a *allowance) spend(nowNs int64)       { a.paidUntilNs = max(a.paidUntilNs, nowNs) + a.intervalNs }
 
 func (b *budget) allows(nowNs int64) bool {
-	return nowNs >= b.retryNs && b.paidUntilNs-nowNs <= (b.burst-1)*b.intervalNs
+	return nowNs >= b.retryNs && b.minute.allows(nowNs) && b.day.allows(nowNs)
 }
 
-func (b *budget) spend(nowNs int64) { b.paidUntilNs = max(b.paidUntilNs, nowNs) + b.intervalNs }
+func (b *budget) spend(nowNs int64) {
+	b.minute.spend(nowNs)
+	b.day.spend(nowNs)
+}
 
 // fail doubles the wait. Half of it is random, so that handlers which lost the
 // same packet do not return together.

@@ -7,7 +7,7 @@ import (
 )
 
 func TestIdleTimeBuysNoMoreThanOneBurst(t *testing.T) {
-	b := newBudget(12)
+	b := newBudget(12, 0)
 	for _, nowNs := range []int64{1, int64(time.Hour)} {
 		requests := 0
 		for ; b.allows(nowNs) && requests < 100; requests++ {
@@ -21,7 +21,7 @@ func TestIdleTimeBuysNoMoreThanOneBurst(t *testing.T) {
 }
 
 func TestBackoffIsCappedAndSuccessClearsIt(t *testing.T) {
-	b, random := newBudget(60), rand.New(rand.NewPCG(1, 2))
+	b, random := newBudget(60, 0), rand.New(rand.NewPCG(1, 2))
 	for range 100 {
 		b.fail(0, random)
 	}
@@ -31,5 +31,18 @@ func TestBackoffIsCappedAndSuccessClearsIt(t *testing.T) {
 	b.succeed()
 	if b.fail(0, random); !b.allows(int64(firstBackoff)) {
 		t.Errorf("the first wait after a success is %v", time.Duration(b.retryNs))
+	}
+}
+
+func TestADailyQuotaHoldsOverAnyDay(t *testing.T) {
+	b, spent := newBudget(12, 1000), 0
+	for now := time.Second; now <= 24*time.Hour; now += time.Second {
+		if b.allows(int64(now)) {
+			b.spend(int64(now))
+			spent++
+		}
+	}
+	if spent > 1000 || spent < 990 {
+		t.Errorf("%d requests in a day", spent)
 	}
 }

@@ -61,6 +61,8 @@ type Recovery struct {
 	// escalated is set by a failed retransmission and cleared by a snapshot's
 	// outcome, so that the two take turns.
 	escalated bool
+	// looped means that snapshots come from a Loop, once the hole has been passed.
+	looped bool
 }
 
 // New returns the recovery of a stream.
@@ -72,14 +74,20 @@ func New(options Options, stream *arbitrate.Arbiter, owner Owner, counters *feed
 	if options.Rules.RetransmitDepth > 0 {
 		r.retransmission = newConversation(options.Retransmission)
 	}
-	if options.Rules.Snapshot != feed.Unaligned {
+	if r.looped = options.Rules.Snapshot == feed.ByInstrument && options.Snapshot != nil; !r.looped && options.Rules.Snapshot != feed.Unaligned {
 		r.snapshot = newConversation(options.Snapshot)
 	}
 	return r
 }
 
-// CanRepair reports whether some source could make up for a hole.
-func (r *Recovery) CanRepair(hole feed.Hole) bool { return r.snapshot != nil || r.canRetransmit(hole) }
+// CanRepair reports whether some source could make up for a hole. If not, it
+// should be passed.
+func (r *Recovery) CanRepair(hole feed.Hole, nowNs int64) bool {
+	if r.looped && r.active == nil && r.retransmission != nil && !r.retransmission.budget.allows(nowNs) {
+		return false // it has just failed or is used up, and the loop is there
+	}
+	return r.snapshot != nil || r.canRetransmit(hole)
+}
 
 // HasSnapshots reports whether books can be replaced whole.
 func (r *Recovery) HasSnapshots() bool { return r.snapshot != nil }
@@ -91,7 +99,7 @@ func (r *Recovery) canRetransmit(hole feed.Hole) bool {
 	if r.retransmission == nil || r.stream.Highest()-hole.First > r.rules.RetransmitDepth {
 		return false
 	}
-	return r.snapshot == nil || hole.End-hole.First <= r.retransmission.MaxHole
+	return r.snapshot == nil && !r.looped || hole.End-hole.First <= r.retransmission.MaxHole
 }
 
 // Step begins or continues what the stream needs, and returns how much it did.
@@ -119,6 +127,9 @@ func (r *Recovery) Step(nowNs, unixNs int64) (work int) {
 		work, err = r.load(nowNs)
 	}
 	switch {
+	case errors.Is(err, errClosed) && r.served != 0 && r.stream.Next() >= r.served:
+		r.Abandon(nowNs) // some servers take one request a connection
+		return work + 1
 	case r.active == nil || err != nil:
 	case r.active.stalled(nowNs):
 		err = r.whyStalled()

@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"time"
@@ -25,8 +26,8 @@ type Source struct {
 
 	// Timeout is how long the source may go without progress.
 	Timeout time.Duration
-	// PerMinute caps the attempts.
-	PerMinute int
+	// PerMinute and PerDay cap the attempts. PerDay may be zero for no cap.
+	PerMinute, PerDay int
 	// MaxHole is the most numbers to retransmit where a snapshot could serve instead.
 	MaxHole uint64
 }
@@ -34,12 +35,20 @@ type Source struct {
 // Defaults returns a source with the usual limits and no dialogue or link.
 func Defaults(service feed.Service, datagram bool) *Source {
 	switch {
+	case service != feed.Retransmission && datagram: // a loop, which may hold only heartbeats
+		return &Source{Datagram: true, Timeout: 45 * time.Second, PerMinute: 600}
 	case service == feed.Snapshot:
-		return &Source{Datagram: datagram, Timeout: 5 * time.Second, PerMinute: 12}
+		return &Source{Timeout: 5 * time.Second, PerMinute: 12}
 	case datagram: // one packet for each round trip
 		return &Source{Datagram: true, Timeout: 250 * time.Millisecond, PerMinute: 6000, MaxHole: 50_000}
 	}
 	return &Source{Timeout: time.Second, PerMinute: 600, MaxHole: 1_000_000}
+}
+
+// Limit applies a quota's fields that are set.
+func (s *Source) Limit(quota feed.Quota) {
+	s.PerMinute, s.PerDay = cmp.Or(quota.PerMinute, s.PerMinute), cmp.Or(quota.PerDay, s.PerDay)
+	s.MaxHole = cmp.Or(quota.MaxHole, s.MaxHole)
 }
 
 // conversation runs a source's dialogue over its link.
@@ -56,7 +65,7 @@ func newConversation(source *Source) *conversation {
 	if source == nil {
 		return nil
 	}
-	return &conversation{Source: *source, budget: newBudget(source.PerMinute), buffer: make([]byte, 2*feed.MaxFrameBytes)}
+	return &conversation{Source: *source, budget: newBudget(source.PerMinute, source.PerDay), buffer: make([]byte, 2*feed.MaxFrameBytes)}
 }
 
 func (c *conversation) begin(nowNs int64) {
@@ -88,6 +97,9 @@ func (c *conversation) hear(nowNs int64) (used int, err error) {
 		if len(c.unread) > 0 {
 			c.reply = feed.Reply{}
 			used, err = c.Dialogue.Hear(c.unread, &c.reply)
+			if errors.Is(err, io.EOF) {
+				err = errClosed
+			}
 			if c.unread = c.unread[used:]; used > 0 || err != nil {
 				return used, err
 			}

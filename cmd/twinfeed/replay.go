@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/venues"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/replay"
@@ -18,11 +19,12 @@ import (
 type replayCommand struct {
 	Files []string `arg:"" name:"file" help:"Captures (pcap, pcapng) or one day file, maybe gzip or zstd; - is standard input."`
 
-	Protocol    string        `placeholder:"P" help:"Look only for this protocol."`
-	Config      string        `placeholder:"FILE" help:"Take channels, lines and limits from a configuration."`
-	Date        time.Time     `format:"2006-01-02" placeholder:"YYYY-MM-DD" help:"The trading day, if not that of the capture or the file's name."`
-	Symbols     []string      `placeholder:"SYMBOL" help:"Keep only these books."`
-	GapDeadline time.Duration `placeholder:"D" help:"How long a hole may wait for the other line."`
+	Protocol     string        `placeholder:"P" help:"Look only for this protocol."`
+	Config       string        `placeholder:"FILE" help:"Take channels, lines and limits from a configuration."`
+	Date         time.Time     `format:"2006-01-02" placeholder:"YYYY-MM-DD" help:"The trading day, if not that of the capture or the file's name."`
+	Symbols      []string      `placeholder:"SYMBOL" help:"Keep only these books."`
+	GapDeadline  time.Duration `placeholder:"D" help:"How long a hole may wait for the other line."`
+	SizeDecimals *int          `placeholder:"N" help:"Decimals that sizes may have, where the feed writes them as decimals (default 8)."`
 
 	Books   string `group:"Results (- is standard output)" placeholder:"FILE" help:"The final books, as CSV."`
 	Trades  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every trade, as CSV."`
@@ -40,6 +42,8 @@ func (c *replayCommand) Validate() error {
 		return errors.New("--hold needs --ring")
 	case !(c.Speed >= 0) || c.GapDeadline < 0:
 		return errors.New("--speed and --gap-deadline must be above zero")
+	case c.SizeDecimals != nil && uint(*c.SizeDecimals) > feed.MaxSizeDecimals:
+		return fmt.Errorf("--size-decimals must be from 0 to %d", feed.MaxSizeDecimals)
 	case c.Protocol != "":
 		if _, err := venues.Find(c.Protocol); err != nil {
 			return err
@@ -51,7 +55,7 @@ func (c *replayCommand) Validate() error {
 
 func (c *replayCommand) Run(ctx context.Context) (err error) {
 	options := replay.Options{
-		Files: c.Files, Protocol: c.Protocol, Date: c.Date, Symbols: c.Symbols, GapDeadline: c.GapDeadline,
+		Files: c.Files, Protocol: c.Protocol, Date: c.Date, Symbols: c.Symbols, GapDeadline: c.GapDeadline, SizeDecimals: c.SizeDecimals,
 		Ring: c.Ring, Speed: c.Speed, Notify: notify,
 	}
 	if c.Config != "" {

@@ -11,7 +11,7 @@ import (
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
 
-func (c *Config) check() error {
+func (c *Config) check(folder string) error {
 	if len(c.Channels) == 0 {
 		return errors.New("there is no [[channel]]")
 	}
@@ -24,7 +24,7 @@ func (c *Config) check() error {
 	}
 	for i := range c.Channels {
 		channel := &c.Channels[i]
-		if err := cmp.Or(channel.check(), channel.checkAgainst(c.Channels[:i])); err != nil {
+		if err := cmp.Or(channel.lookUp(folder), channel.check(), channel.checkAgainst(c.Channels[:i])); err != nil {
 			return fmt.Errorf("channel %s: %w", cmp.Or(channel.Name, fmt.Sprint("number ", i+1)), err)
 		}
 	}
@@ -43,15 +43,16 @@ func (c *Channel) check() error {
 	switch {
 	case c.Name == "" || len(c.Name) > ring.MaxNameBytes || strings.ContainsAny(c.Name, "@\x00"):
 		return fmt.Errorf("name must be from 1 to %d bytes, without @", ring.MaxNameBytes)
-	case c.A == nil && c.B == nil:
-		return errors.New("it has neither line a nor line b")
 	case c.CPU != nil && c.Shard != nil:
 		return errors.New("give cpu or shard, not both: the channels of one cpu are a shard")
 	case c.CPU != nil && *c.CPU < 0:
 		return errors.New("cpu is negative")
 	}
-	_, err := c.Options()
-	return cmp.Or(err,
+	options, err := c.Options()
+	if err != nil {
+		return err
+	}
+	return cmp.Or(c.checkInput(options.Venue.Rules()), c.Definitions.check("definitions"),
 		c.A.check("a"), c.B.check("b"), c.Retransmit.check("retransmit"), c.Snapshot.check("snapshot"),
 		CheckSymbols(c.Symbols),
 		within("reorder_window", c.ReorderWindow, 16, 1<<32),
@@ -59,6 +60,26 @@ func (c *Channel) check() error {
 		within("book_mib", c.BookMiB, 128, 1<<18),
 		within("socket_buffer_mib", c.SocketBufferMiB, 1, 1023),
 	)
+}
+
+func (c *Channel) checkInput(rules feed.Rules) error {
+	switch multicast := c.A != nil || c.B != nil; {
+	case !rules.Queued && !multicast:
+		return errors.New("it has neither line a nor line b")
+	case !rules.Queued && (c.URL+c.Subject != "" || c.SizeDecimals != nil):
+		return fmt.Errorf("%s has no use for url, subject or size_decimals", c.Protocol)
+	case !rules.Queued:
+		return nil
+	case c.URL == "" || c.Subject == "":
+		return fmt.Errorf("%s needs url and subject", c.Protocol)
+	case multicast || c.Retransmit != nil || c.Snapshot != nil || c.Definitions != nil:
+		return fmt.Errorf("%s has no lines and no recovery servers", c.Protocol)
+	case c.CPU != nil:
+		return fmt.Errorf("%s cannot have a cpu: parsing it makes garbage, which no pinned thread may", c.Protocol)
+	case c.SizeDecimals != nil:
+		return within("size_decimals", *c.SizeDecimals, 0, feed.MaxSizeDecimals)
+	}
+	return nil
 }
 
 // CheckSymbols refuses a filter that could only lose books by mistake.
@@ -81,6 +102,9 @@ func (c *Channel) checkAgainst(earlier []Channel) error {
 	if slices.ContainsFunc(earlier, func(other Channel) bool { return other.Name == c.Name }) {
 		return errors.New("an earlier channel has the same name")
 	}
+	if len(earlier) > 0 && (c.URL == "") != (earlier[0].URL == "") {
+		return errors.New("a queue and multicast cannot share a process, since collecting the queue's garbage would stall the lines; run two handlers")
+	}
 	return nil
 }
 
@@ -98,5 +122,5 @@ func (s *Service) check(key string) error {
 	if s.Address == (Address{}) {
 		return fmt.Errorf("%s needs an address", key)
 	}
-	return cmp.Or(within(key+".per_minute", s.PerMinute, 1, 1<<20), within(key+".max_gap", s.MaxGap, 1, 1<<40))
+	return cmp.Or(within(key+".per_day", s.PerDay, 1, 1<<30), within(key+".per_minute", s.PerMinute, 1, 1<<20), within(key+".max_gap", s.MaxGap, 1, 1<<40))
 }

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/netip"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -16,6 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/venues"
 	"github.com/twinfeed/twinfeed/handler/shard"
 	"github.com/twinfeed/twinfeed/publish/ring"
@@ -35,13 +37,21 @@ type Config struct {
 
 // Channel is one numbered stream of a venue.
 type Channel struct {
-	Name       string   `toml:"name"`
-	Protocol   string   `toml:"protocol"`
-	A          *Line    `toml:"a"`
-	B          *Line    `toml:"b"`
-	Retransmit *Service `toml:"retransmit"`
-	Snapshot   *Service `toml:"snapshot"`
-	Symbols    []string `toml:"symbols"`
+	Name        string   `toml:"name"`
+	Protocol    string   `toml:"protocol"`
+	A           *Line    `toml:"a"`
+	B           *Line    `toml:"b"`
+	Retransmit  *Service `toml:"retransmit"`
+	Snapshot    *Service `toml:"snapshot"`
+	Definitions *Service `toml:"definitions"`
+	Symbols     []string `toml:"symbols"`
+
+	ChannelID   ID     `toml:"channel_id"`
+	VenueConfig string `toml:"venue_config"`
+
+	URL          string `toml:"url"`
+	Subject      string `toml:"subject"`
+	SizeDecimals *int   `toml:"size_decimals"`
 
 	CPU   *int `toml:"cpu"`
 	Shard *int `toml:"shard"`
@@ -69,7 +79,13 @@ type Service struct {
 	PasswordEnv string   `toml:"password_env"`
 	Timeout     Duration `toml:"timeout"`
 	PerMinute   int      `toml:"per_minute"`
+	PerDay      int      `toml:"per_day"`
 	MaxGap      int      `toml:"max_gap"`
+
+	// For a multicast loop.
+	Interface        string  `toml:"interface"`
+	Standby          Address `toml:"standby"`
+	StandbyInterface string  `toml:"standby_interface"`
 }
 
 // Load reads and checks a file.
@@ -90,7 +106,7 @@ func Load(path string) (*Config, error) {
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&c); err != nil {
 		return nil, located(path, err)
 	}
-	if err := c.check(); err != nil {
+	if err := c.check(filepath.Dir(path)); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &c, nil
@@ -129,8 +145,12 @@ func (c *Channel) Lines() [2]*Line { return [2]*Line{c.A, c.B} }
 // Options returns what a shard needs for the channel, apart from its sockets.
 func (c *Channel) Options() (shard.ChannelOptions, error) {
 	venue, err := venues.Find(c.Protocol)
+	settings := feed.Settings{SizeDecimals: feed.DefaultSizeDecimals}
+	if c.SizeDecimals != nil {
+		settings.SizeDecimals = *c.SizeDecimals
+	}
 	return shard.ChannelOptions{
-		Name: c.Name, Venue: venue, Symbols: c.Symbols,
+		Settings: settings, Name: c.Name, Venue: venue, Symbols: c.Symbols,
 		GapDeadline: c.GapDeadline.Duration, SilenceDeadline: c.SilenceDeadline.Duration, LateAfter: c.LateAfter.Duration,
 		ReorderWindow: uint64(c.ReorderWindow), BufferBytes: c.BufferMiB << 20, BookBytes: c.BookMiB << 20,
 	}, err

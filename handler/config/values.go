@@ -31,3 +31,12 @@ func (a *Address) UnmarshalText(text []byte) error {
 	}
 	return nil
 }
+
+// ID is a venue's name for a channel, written as text or as a number.
+type ID string
+
+// UnmarshalText takes either.
+func (id *ID) UnmarshalText(text []byte) error {
+	*id = ID(text)
+	return nil
+}

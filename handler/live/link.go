@@ -2,7 +2,7 @@ package live
 
 import (
 	"context"
-	"net"
+	"io"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -17,9 +17,9 @@ const (
 // link is a feed.Link to a recovery server. The shard's side only passes
 // preallocated values through channels; goroutines do the dialling and waiting.
 type link struct {
-	network, address string
-	timeout          time.Duration
-	wake             func()
+	dial    dialer
+	timeout time.Duration
+	wake    func()
 
 	commands chan command
 	replies  chan reply // has room for every buffer, so a sender never waits
@@ -41,9 +41,16 @@ type reply struct {
 	err            error
 }
 
-func newLink(network, address string, timeout time.Duration, wake func()) *link {
+type connection interface {
+	io.ReadWriteCloser
+	SetWriteDeadline(time.Time) error
+}
+
+type dialer = func(context.Context) (connection, error)
+
+func newLink(dial dialer, timeout time.Duration, wake func()) *link {
 	l := &link{
-		network: network, address: address, timeout: timeout, wake: wake,
+		dial: dial, timeout: timeout, wake: wake,
 		commands: make(chan command, linkCommands), replies: make(chan reply, linkBuffers), free: make(chan []byte, linkBuffers),
 	}
 	for range linkBuffers {
@@ -128,7 +135,7 @@ func (l *link) serve(ctx context.Context) {
 func (l *link) converse(ctx context.Context, connection uint64, outbox <-chan command) {
 	ctx, hangUp := context.WithCancel(ctx)
 	defer hangUp()
-	conn, err := (&net.Dialer{Timeout: l.timeout}).DialContext(ctx, l.network, l.address)
+	conn, err := l.dial(ctx)
 	if err != nil {
 		go l.receive(ctx, connection, func([]byte) (int, error) { return 0, err })
 		for range outbox { // waits for the shard to give up

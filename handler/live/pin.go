@@ -47,6 +47,9 @@ func moveTo(cpu int) error {
 // that it runs: it puts off collections, and keeps other threads off the shards'
 // cpus. Call it before Run.
 func (h *Handler) TakeOverProcess() {
+	if h.threads[0].channels[0].Venue.Rules().Queued {
+		return // it makes garbage all the time, and has no pinned thread
+	}
 	debug.SetGCPercent(-1)
 	runtime.GC()
 	var memory runtime.MemStats

@@ -2,7 +2,9 @@ package live
 
 import (
 	"cmp"
+	"context"
 	"fmt"
+	"net"
 	"os"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -11,7 +13,7 @@ import (
 )
 
 // source prepares a recovery service, and opens no connection yet.
-func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Service) (*recovery.Source, error) {
+func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Service, channel string) (*recovery.Source, error) {
 	if c == nil {
 		return nil, nil
 	}
@@ -19,15 +21,23 @@ func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Servic
 	if c.PasswordEnv != "" && !isSet {
 		return nil, fmt.Errorf("%v: password_env names %s, which is not set", service, c.PasswordEnv)
 	}
-	dialogue, err := venue.NewDialogue(service, c.Address.Network, feed.Login{User: c.User, Password: password})
+	dialogue, err := venue.NewDialogue(service, c.Address.Network, feed.Login{User: c.User, Password: password, Channel: channel})
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", service, err)
 	}
 	s := recovery.Defaults(service, c.Address.Network == "udp")
 	s.Timeout = cmp.Or(c.Timeout.Duration, s.Timeout)
-	s.PerMinute = cmp.Or(c.PerMinute, s.PerMinute)
-	s.MaxHole = cmp.Or(uint64(c.MaxGap), s.MaxHole)
-	l := newLink(c.Address.Network, c.Address.HostPort, s.Timeout, t.sleeper.wake)
+	s.Limit(venue.Rules().Quotas[service])
+	s.Limit(feed.Quota{PerMinute: c.PerMinute, PerDay: c.PerDay, MaxHole: uint64(c.MaxGap)})
+	dial := func(ctx context.Context) (connection, error) {
+		return (&net.Dialer{Timeout: s.Timeout}).DialContext(ctx, c.Address.Network, c.Address.HostPort)
+	}
+	if s.Datagram && service != feed.Retransmission {
+		if dial, err = loopDialer(c); err != nil {
+			return nil, fmt.Errorf("%v: %w", service, err)
+		}
+	}
+	l := newLink(dial, s.Timeout, t.sleeper.wake)
 	s.Dialogue, s.Link = dialogue, l
 	t.links = append(t.links, l)
 	return s, nil

@@ -29,6 +29,7 @@ type thread struct {
 	sockets  [][2]*udp.Socket // by channel
 	links    []*link
 	sleeper  *sleeper
+	closers  []func()
 
 	shard *shard.Shard
 	ring  *ring.Writer
@@ -46,10 +47,13 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 		}
 	}
 	options.Seed = rand.Uint64()
-	if options.Retransmission, err = t.source(options.Venue, feed.Retransmission, c.Retransmit); err != nil {
+	if options.Retransmission, err = t.source(options.Venue, feed.Retransmission, c.Retransmit, string(c.ChannelID)); err != nil {
 		return err
 	}
-	if options.Snapshot, err = t.source(options.Venue, feed.Snapshot, c.Snapshot); err != nil {
+	if options.Snapshot, err = t.source(options.Venue, feed.Snapshot, c.Snapshot, string(c.ChannelID)); err != nil {
+		return err
+	}
+	if options.Definitions, err = t.source(options.Venue, feed.Definitions, c.Definitions, string(c.ChannelID)); err != nil {
 		return err
 	}
 	t.sockets = append(t.sockets, [2]*udp.Socket{})
@@ -141,6 +145,9 @@ func (t *thread) rest(clock *clock) (wokeNs int64) {
 func (t *thread) close() {
 	if t.shard != nil {
 		t.shard.Close()
+	}
+	for _, closeInput := range t.closers {
+		closeInput()
 	}
 	for _, pair := range t.sockets {
 		for _, socket := range pair {

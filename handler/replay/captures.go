@@ -65,6 +65,7 @@ func (r *Replay) playCaptures(ctx context.Context) error {
 }
 
 func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captureClock, err error) {
+	r.loops = map[*demux.Stream]*loopLink{}
 	var packet feed.Packet
 	var previous *shard.Channel
 	_, size := r.Progress()
@@ -99,8 +100,12 @@ func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captu
 		} else if c.Waiting() {
 			c.Settle(clock.Clock)
 		}
-		packet = feed.Packet{Data: datagram.Payload, ReceivedNs: datagram.TimeNs, Cut: datagram.Cut}
-		c.Offer(stream.Line, &packet, clock.Clock)
+		if !stream.Loop {
+			packet = feed.Packet{Data: datagram.Payload, ReceivedNs: datagram.TimeNs, Cut: datagram.Cut}
+			c.Offer(stream.Line, &packet, clock.Clock)
+		} else if link := r.loops[stream]; link != nil && !datagram.Cut {
+			link.deliver(datagram.Payload)
+		}
 		if c.Waiting() || c.Condition().State >= feed.Stale || c.Condition().Reason == feed.ReasonGap || r.options.Speed != 0 || piped {
 			c.Settle(clock.Clock)
 		}
@@ -113,7 +118,11 @@ func (r *Replay) adopt(d *demux.Demux, known map[*demux.Stream]bool) error {
 	if r.shard == nil {
 		var channels []shard.ChannelOptions
 		for _, c := range d.Channels {
-			channels = append(channels, c.Options)
+			options, err := r.optionsOf(c)
+			if err != nil {
+				return err
+			}
+			channels = append(channels, options)
 		}
 		if err := r.start(channels); err != nil {
 			return err
@@ -129,7 +138,11 @@ func (r *Replay) adopt(d *demux.Demux, known map[*demux.Stream]bool) error {
 			continue
 		}
 		if c.Number >= len(r.shard.Channels) {
-			if err := r.add(c.Options); err != nil {
+			options, err := r.optionsOf(c)
+			if err != nil {
+				return err
+			}
+			if err := r.add(options); err != nil {
 				return err
 			}
 		}
@@ -142,6 +155,9 @@ func describe(c *demux.Channel) string {
 	text := fmt.Sprintf("%s: line a is %v", c.Options.Venue.Name(), c.Streams[0].Destination)
 	for _, s := range c.Streams[1:] {
 		text += fmt.Sprintf(", line b is %v (it has %s)", s.Destination, s.Basis)
+	}
+	for _, s := range c.Loops {
+		text += fmt.Sprintf(", the %v loop is %v", s.Service, s.Destination)
 	}
 	return text
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/twinfeed/twinfeed/feed/capture"
 	"github.com/twinfeed/twinfeed/feed/venues"
 	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/demux"
 	"github.com/twinfeed/twinfeed/handler/shard"
 	"github.com/twinfeed/twinfeed/publish/export"
 	"github.com/twinfeed/twinfeed/publish/ring"
@@ -29,9 +30,10 @@ type Options struct {
 	Config   *config.Config
 
 	// These take precedence over the configuration.
-	Date        time.Time
-	Symbols     []string
-	GapDeadline time.Duration
+	Date         time.Time
+	Symbols      []string
+	GapDeadline  time.Duration
+	SizeDecimals *int
 
 	Ring           string
 	Speed          float64 // as a multiple of the recorded pace; unpaced if zero
@@ -52,6 +54,7 @@ type Replay struct {
 	folder   *ring.Folder
 	endBeat  func()
 	tape     *export.Tape
+	loops    map[*demux.Stream]*loopLink
 	pacer    pacer
 	notices  int
 	finished bool
@@ -173,6 +176,11 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 	}
 	if r.options.Symbols != nil {
 		channel.Symbols = r.options.Symbols
+	}
+	if r.options.SizeDecimals != nil {
+		channel.SizeDecimals = *r.options.SizeDecimals
+	} else if r.options.Config == nil {
+		channel.SizeDecimals = feed.DefaultSizeDecimals
 	}
 	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)
 	if r.tape != nil {

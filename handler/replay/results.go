@@ -32,6 +32,7 @@ func (r *Replay) conclude(damaged bool) (err error) {
 			c.Freeze(feed.ReasonDamagedInput)
 		}
 	}
+	r.noteUnscaled()
 	if len(r.options.Symbols) > 0 {
 		kept := r.carriers()
 		for _, symbol := range r.options.Symbols {
@@ -41,6 +42,18 @@ func (r *Replay) conclude(damaged bool) (err error) {
 		}
 	}
 	return err
+}
+
+func (r *Replay) noteUnscaled() {
+	unnamed := 0
+	for c, index := range r.instruments() {
+		if c.Books().Named[index] && c.Books().Provisional(index) {
+			unnamed++
+		}
+	}
+	if unnamed > 0 {
+		r.notify("%d instruments have no definition, so they go by the venue's number, are partial at an assumed depth, and their prices are unscaled", unnamed)
+	}
 }
 
 // HasResults reports whether Run got as far as the files allow.
@@ -74,6 +87,7 @@ func (r *Replay) Books() (books []export.Book) {
 		b := export.Book{
 			Name:  c.Books().Name(index),
 			State: c.Condition().Worst(c.Books().Facts(index).State.Condition()).State,
+			Scale: c.Books().Facts(index).Definition.Scale(),
 			Levels: func(side feed.Side) iter.Seq[feed.Level] {
 				return func(yield func(feed.Level) bool) { c.Books().Walk(index, side, yield) }
 			},

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twinfeed/twinfeed/book"
@@ -10,9 +11,9 @@ import (
 // pending is the frames that are decoded and wait to go through the books
 // together. Only packets that came in one read do, so none waits for another.
 type pending struct {
-	records  []feed.Record
-	messages uint64
-	unusual  bool
+	records           []feed.Record
+	numbers, messages uint64
+	unusual           bool
 }
 
 // Decode is the arbiter's call to check a frame.
@@ -23,6 +24,7 @@ func (c *Channel) decodeFor(books *book.Books, frame *feed.Frame) error {
 		c.decoder.BeginSession(c.arrival.ReceivedNs)
 		c.dated = true
 	}
+	c.batch.Messages, c.batch.Malformed = 0, nil
 	c.batch.Named, c.batch.Records = books.Named, c.pending.records[len(c.pending.records):]
 	return c.decoder.Decode(frame, &c.batch)
 }
@@ -37,18 +39,36 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 	for i := range fresh {
 		fresh[i].ReceivedNs = receivedNs
 	}
-	p.records, p.messages, p.unusual = p.records[:len(p.records)+len(fresh)], p.messages+frame.End-frame.First, !c.batch.Plain
+	p.records, p.unusual = p.records[:len(p.records)+len(fresh)], !c.batch.Plain
+	p.numbers += frame.End - frame.First
+	p.messages += cmp.Or(uint64(c.batch.Messages), frame.End-frame.First)
 	c.lagging = c.lagging || c.stream.Lagging()
 	c.Counters.Unknown += uint64(c.batch.Unknown)
 	c.Counters.Extended += uint64(c.batch.Extended)
-	if len(p.records) >= book.GoodRecords || p.unusual {
+	if len(p.records) >= book.GoodRecords || p.unusual || c.batch.Malformed != nil {
 		c.Flush()
 	}
+	if c.batch.Malformed != nil {
+		c.passMalformed(frame)
+	}
+}
+
+// passMalformed goes on after a message of which no other copy can come.
+func (c *Channel) passMalformed(frame *feed.Frame) {
+	c.countMalformed(0, c.batch.Malformed)
+	c.notes[0] = c.holeNote(feed.Hole{First: frame.First, End: frame.End}, feed.ReasonDamagedInput)
+	c.publish(c.notes[:1])
+	if c.instruments == nil {
+		c.Doubt(feed.ReasonDamagedInput)
+		return
+	}
+	c.instruments.PassMessage(c.position())
+	c.stage.Flush()
 }
 
 // Flush puts what is pending through the books and publishes it.
 func (c *Channel) Flush() {
-	if c.pending.messages > 0 {
+	if c.pending.numbers > 0 {
 		c.flush()
 	}
 }
@@ -56,26 +76,37 @@ func (c *Channel) Flush() {
 func (c *Channel) flush() {
 	p := &c.pending
 	if n := len(p.records); n > 0 {
-		c.venueNs = max(c.venueNs, p.records[n-1].VenueNs)
+		c.venueNs = max(c.venueNs, p.records[n-1].VenueNs, p.records[0].VenueNs)
 	}
-	records := c.books.Apply(p.records, !p.unusual)
-
-	// Whatever lowers trust goes out before the records that it concerns.
-	if len(c.books.Doubted) > 0 {
-		c.publishDoubts()
+	c.show(c.condition.State, c.condition.Reason) // lagging goes out before what it concerns
+	if c.stage != nil {
+		c.stageAll(p.records)
+	} else {
+		c.commit(p.records, !p.unusual)
 	}
-	c.show(c.condition.State, c.condition.Reason)
-	c.publish(records)
-	c.count()
+	c.Counters.Messages += p.messages
 	*p = pending{records: p.records[:0]}
-
+	c.gauge()
 	if c.venueNs >= c.timeDueNs {
 		c.timeDueNs = (c.venueNs/int64(time.Second) + 1) * int64(time.Second)
 		c.notes[0] = c.note(feed.KindTime)
 		c.publish(c.notes[:1])
 	}
+}
+
+// commit puts whole events through the books and publishes them.
+func (c *Channel) commit(records []feed.Record, plain bool) {
+	if c.frozen != feed.NoReason {
+		return
+	}
+	records = c.books.Apply(records, plain)
+	if len(c.books.Doubted) > 0 {
+		c.publishDoubts() // before the records that they concern
+	}
+	c.publish(records)
+	c.count()
 	if c.books.Full {
-		c.Freeze(feed.ReasonCapacity)
+		c.freeze(feed.ReasonCapacity)
 	}
 	if c.out.Ring != nil {
 		c.out.Ring.Keep()
@@ -90,6 +121,9 @@ func (c *Channel) publishDoubts() {
 	for _, instrument := range c.books.Doubted {
 		state := &c.books.Facts(instrument.Index()).State
 		state.ReceivedNs = c.now.UnixNs
+		if c.instruments != nil {
+			c.instruments.Doubt(instrument.Index())
+		}
 		c.notes[0] = *state
 		c.publish(c.notes[:1])
 	}
@@ -97,15 +131,13 @@ func (c *Channel) publishDoubts() {
 
 func (c *Channel) count() {
 	counters, tally := c.Counters, &c.books.Tally
-	counters.Messages += c.pending.messages
 	counters.Trades += tally.Trades
 	counters.Volume += tally.Volume
 	counters.Breaks += tally.Breaks
 	counters.Inconsistent += tally.Inconsistent
 	counters.Crossed += tally.Crossed
 	counters.CrossedOpen += tally.CrossedOpen
-	*tally = book.Tally{}
-	c.gauge()
+	*tally, counters.Doubtful = book.Tally{}, uint64(c.books.Doubtful)
 }
 
 func (c *Channel) gauge() {

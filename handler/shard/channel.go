@@ -19,9 +19,9 @@ type ChannelOptions struct {
 	feed.Settings
 	Symbols []string // the only books to keep; all if nil
 
-	Lines                    [2]feed.Input // for Step to poll; either may be nil
-	Retransmission, Snapshot *recovery.Source
-	Seed                     uint64
+	Lines                                 [2]feed.Input // for Step to poll; either may be nil
+	Retransmission, Snapshot, Definitions *recovery.Source
+	Seed                                  uint64
 
 	GapDeadline, SilenceDeadline, LateAfter time.Duration
 	ReorderWindow                           uint64
@@ -51,6 +51,12 @@ type Channel struct {
 	books     *book.Books
 	spare     *book.Books // for the next snapshot or session
 	spareUsed bool
+
+	// For venues whose Rules call for them.
+	stage       *book.Stage
+	instruments *arbitrate.Instruments
+	loops       []loop
+	hasLoop     bool // of snapshots
 
 	now         Clock
 	frame       feed.Frame
@@ -84,14 +90,19 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	rules.SilenceDeadline = cmp.Or(o.SilenceDeadline, rules.SilenceDeadline)
 	c.gapDeadline = rules.GapDeadline
 
-	var errs [3]error
-	bookOptions := book.Options{Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes}
+	var errs [4]error
+	bufferBytes := cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes)
+	bookOptions := book.Options{
+		Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes,
+		CountAbsent: true, DoubtAbsent: !rules.DeletesTwice,
+	}
+	errs[3] = c.openStages(&o, rules, bufferBytes)
 	c.books, errs[0] = book.New(bookOptions)
 	c.spare, errs[1] = book.New(bookOptions)
 	c.stream, errs[2] = arbitrate.New(arbitrate.Options{
 		Rules:       rules,
 		Window:      cmp.Or(o.ReorderWindow, arbitrate.DefaultWindow),
-		BufferBytes: cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes),
+		BufferBytes: bufferBytes,
 		MaxAge:      cmp.Or(o.LateAfter, arbitrate.DefaultMaxAge),
 	}, c.decoder, c, c.Counters)
 	if err := cmp.Or(errs[:]...); err != nil {
@@ -108,6 +119,13 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 func (c *Channel) close() {
 	if c.repair != nil {
 		c.repair.Abandon(c.now.SteadyNs)
+	}
+	c.leaveLoops()
+	if c.stage != nil {
+		c.stage.Close()
+	}
+	if c.instruments != nil {
+		c.instruments.Close()
 	}
 	if c.stream != nil {
 		c.stream.Close()
@@ -129,7 +147,7 @@ func (c *Channel) Session() feed.Session { return c.stream.Session() }
 func (c *Channel) VenueNs() int64 { return c.venueNs }
 
 // Waiting reports whether the channel needs Tick even if no packet comes.
-func (c *Channel) Waiting() bool { return c.stream.Behind() || c.stream.Held() }
+func (c *Channel) Waiting() bool { return c.stream.Behind() || c.stream.Held() || c.listening() }
 
 // Tick does what has become due, and returns how much. drained says that both
 // lines were read to their end after now.
@@ -141,9 +159,12 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 	}
 	work = c.stream.Tick(now.SteadyNs, drained)
 	c.Flush()
-	if c.Waiting() || c.repair.Active() {
+	if c.stream.Behind() || c.stream.Held() || c.repair.Active() {
 		work += c.mend()
 		c.Flush()
+	}
+	if c.instruments != nil {
+		work += c.tickInstruments(drained)
 	}
 	if !c.splice.writing {
 		c.judge(drained)
@@ -154,7 +175,7 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 // mend has the open gap repaired or, if nothing can repair it, passed.
 func (c *Channel) mend() (work int) {
 	hole, open := c.stream.Gap()
-	c.holeAhead = open && (c.frozen != feed.NoReason || !c.repair.CanRepair(hole))
+	c.holeAhead = open && (c.frozen != feed.NoReason || !c.repair.CanRepair(hole, c.now.SteadyNs))
 	switch {
 	case !c.holeAhead:
 		if open && c.repairing == feed.NoReason {
@@ -163,7 +184,7 @@ func (c *Channel) mend() (work int) {
 		if c.frozen == feed.NoReason {
 			return c.repair.Step(c.now.SteadyNs, c.now.UnixNs)
 		}
-	case hole.End == c.stream.Highest(): // until something follows, waiting costs nothing
+	case hole.End == c.stream.Highest() && c.instruments == nil: // until something follows, waiting costs nothing
 	case c.finished || !c.stream.Unconfirmed(): // a wild number, once passed, could not be taken back
 		c.pass(hole)
 		return 1

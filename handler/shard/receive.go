@@ -39,11 +39,14 @@ func (c *Channel) Offer(line int, packet *feed.Packet, now Clock) {
 		err = c.stream.Offer(&c.frame, &c.arrival)
 	}
 	c.Counters.Lines[line].Packets++
-	if err == nil {
-		return
+	if err != nil {
+		c.countMalformed(line, err)
 	}
+}
+
+func (c *Channel) countMalformed(line int, err error) {
 	c.Counters.Lines[line].Malformed++
-	if c.malformedNs == 0 || now.SteadyNs-c.malformedNs >= int64(time.Second) {
+	if now := c.now; c.malformedNs == 0 || now.SteadyNs-c.malformedNs >= int64(time.Second) {
 		c.malformedNs = now.SteadyNs
 		c.report(Event{Kind: Malformed, Line: line, Err: err})
 	}

@@ -27,4 +27,8 @@ func (c *Channel) Finish(now Clock) {
 	c.finished = true
 	now.SteadyNs += int64(c.gapDeadline)
 	c.Settle(now)
+	if c.instruments != nil {
+		c.instruments.GiveUp(c.position())
+		c.stage.Flush()
+	}
 }

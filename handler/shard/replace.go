@@ -15,9 +15,10 @@ var (
 // splice is a snapshot that has become the books while the ring's copy of them
 // is being written. Until that is done the channel publishes nothing.
 type splice struct {
-	writing    bool
-	skipped    feed.Hole
-	generation uint64
+	writing     bool
+	dropsPrints bool // those of an event that the snapshot has overtaken
+	skipped     feed.Hole
+	generation  uint64
 }
 
 // PrepareSnapshot is recovery's call to empty the spare books.
@@ -45,7 +46,7 @@ func (c *Channel) LoadSnapshot(frame *feed.Frame) error {
 // Splice is recovery's call to make the spare books the channel's.
 func (c *Channel) Splice(skipped feed.Hole) {
 	c.stream.Hold()
-	c.splice = splice{writing: true, skipped: skipped, generation: c.swapBooks()}
+	c.splice = splice{dropsPrints: c.stage != nil && c.stage.HoldsPrints(), writing: true, skipped: skipped, generation: c.swapBooks()}
 	c.continueSplice()
 }
 
@@ -56,7 +57,7 @@ func (c *Channel) continueSplice() {
 	c.splice.writing, c.unproven = false, feed.NoReason
 	c.stream.SkipTo(c.stream.Next()) // ends the Hold
 	records, skipped := c.notes[:0], c.splice.skipped
-	if skipped.First < skipped.End {
+	if skipped.First < skipped.End || c.splice.dropsPrints {
 		records = append(records, c.holeNote(skipped, c.lossReason(skipped)))
 	}
 	reload, phase := c.note(feed.KindReload), c.note(feed.KindPhase)
@@ -74,6 +75,7 @@ func (c *Channel) Failed(service feed.Service, cause error) {
 // Restart is the arbiter's call when numbering has begun again.
 func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	c.repair.Abandon(c.now.SteadyNs)
+	c.leaveLoops()
 	for c.spareUsed { // emptied long ago, unless a snapshot was just loading
 		c.PrepareSnapshot()
 	}
@@ -89,7 +91,7 @@ func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	if lost.First < lost.End {
 		records = append(records, c.holeNote(lost, feed.ReasonNewSession))
 	}
-	if !ended {
+	if !ended || c.stage != nil && c.stage.HoldsPrints() {
 		records = append(records, c.openHoleNote(lost.End, feed.ReasonNewSession))
 	}
 	reset := c.note(feed.KindReset)
@@ -101,6 +103,12 @@ func (c *Channel) Restart(lost feed.Hole, ended bool) {
 func (c *Channel) swapBooks() (generation uint64) {
 	c.books, c.spare, c.spareUsed = c.spare, c.books, true
 	c.books.Tally = book.Tally{}
+	if c.stage != nil {
+		c.stage.Reset()
+	}
+	if c.instruments != nil {
+		c.instruments.Reset()
+	}
 	return c.follow()
 }
 

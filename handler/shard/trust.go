@@ -77,7 +77,7 @@ func (c *Channel) show(state feed.State, reason feed.Reason) {
 func (c *Channel) publishWithState(records []feed.Record, state feed.State, reason feed.Reason) {
 	c.condition = feed.Condition{State: state, Reason: reason, Lagging: c.lagging, SinceNs: c.now.UnixNs}
 	r := c.condition.Record(c.whole)
-	r.VenueSeq, r.VenueNs = c.stream.Next()-1-c.pending.messages, c.venueNs
+	r.VenueSeq, r.VenueNs = c.stream.Next()-1-c.pending.numbers, c.venueNs
 	c.publish(append(records, r))
 	hole, _ := c.stream.Gap()
 	c.report(Event{Kind: StateChanged, Condition: c.condition, Hole: hole})
@@ -104,10 +104,20 @@ func (c *Channel) lossReason(hole feed.Hole) feed.Reason {
 
 // pass carries the books past a hole that nothing can fill.
 func (c *Channel) pass(hole feed.Hole) {
-	c.Doubt(c.lossReason(hole))
+	c.repair.Abandon(c.now.SteadyNs)
+	if c.instruments != nil {
+		c.passInstruments(hole)
+	} else {
+		c.Doubt(c.lossReason(hole))
+	}
+	if c.stage != nil && c.instruments == nil {
+		c.stage.EndEvents() // their ends may be in the hole
+		c.stage.Flush()
+	}
 	c.notes[0] = c.holeNote(hole, c.lossReason(hole))
 	c.publish(c.notes[:1])
 	c.stream.SkipTo(hole.End)
+	c.holeAhead = false
 }
 
 // Doubt makes the books partial until a snapshot or a new session.
@@ -119,6 +129,10 @@ func (c *Channel) Doubt(reason feed.Reason) {
 // Freeze leaves the books as they are, and stale, until a new session.
 func (c *Channel) Freeze(reason feed.Reason) {
 	c.Flush()
+	c.freeze(reason)
+}
+
+func (c *Channel) freeze(reason feed.Reason) {
 	c.frozen = reason
 	c.repair.Abandon(c.now.SteadyNs)
 	next := c.stream.Next()

@@ -80,10 +80,13 @@ func (b *Book) Phase() feed.Phase {
 // RoundLot returns the venue's round lot, or 0 if it is not known.
 func (b *Book) RoundLot() int64 { return b.facts().Definition.Size }
 
+// Scale returns how to show the book's prices and sizes, which are the venue's own integers.
+func (b *Book) Scale() feed.Scale { return b.facts().Definition.Scale() }
+
 // Best returns the best level of a side. Its price is feed.NoPrice if the side
 // is empty or the book is syncing.
 func (b *Book) Best(side feed.Side) feed.Level {
-	if !b.served() || side > feed.Ask {
+	if !b.served() || side >= feed.NoSide {
 		return feed.Level{Price: feed.NoPrice}
 	}
 	return b.channel.books.Best(b.index, side)
@@ -92,7 +95,7 @@ func (b *Book) Best(side feed.Side) feed.Level {
 // Levels yields a side's levels, best first. Do not poll the client meanwhile.
 func (b *Book) Levels(side feed.Side) iter.Seq[feed.Level] {
 	return func(yield func(feed.Level) bool) {
-		if b.served() && side <= feed.Ask {
+		if b.served() && side < feed.NoSide {
 			b.channel.books.Walk(b.index, side, yield)
 		}
 	}

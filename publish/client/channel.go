@@ -111,7 +111,7 @@ func (c *channel) handOut(slot *instrument, event []feed.Record) {
 		if r.Kind == feed.KindState {
 			restate(r, slot.book.Condition())
 		}
-		if r.Kind != feed.KindLevel || !c.syncing && !slot.missing {
+		if r.Kind != feed.KindLevel && r.Kind != feed.KindClear || !c.syncing && !slot.missing {
 			client.ready = append(client.ready, Update{*r, slot.book, c.name})
 		}
 	}

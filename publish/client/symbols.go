@@ -57,13 +57,13 @@ func (c *channel) admit(index int) {
 	switch {
 	case c.filter == nil:
 		c.bind(index)
-	case !c.books.Named[index]:
-	case c.filter[c.books.Facts(index).Symbol.Symbol()]:
+	case c.books.Named[index] && c.filter[c.books.Facts(index).Symbol.Symbol()]:
 		c.bind(index)
 		if slot.withheld {
+			slot.withheld = false
 			c.announceHole(feed.ReasonJoinedLate)
 		}
-	default:
+	case !c.books.Provisional(index):
 		c.books.Drop(index)
 		*slot = instrument{ignored: true}
 	}
@@ -71,7 +71,7 @@ func (c *channel) admit(index int) {
 
 // bind gives an instrument its Book, which is the one that its symbol had before.
 func (c *channel) bind(index int) {
-	slot, named := c.slot(index), c.books.Named[index]
+	slot, named := c.slot(index), !c.books.Provisional(index)
 	if slot.book != nil {
 		if slot.book.key.unnamed != named {
 			return

@@ -13,6 +13,7 @@ import (
 type Book struct {
 	Name   string // with @channel if need be
 	State  feed.State
+	Scale  feed.Scale
 	Levels func(feed.Side) iter.Seq[feed.Level]
 }
 
@@ -27,10 +28,10 @@ func WriteBooks(w io.Writer, books []Book) error {
 		}
 		name := cell(b.Name)
 		rows = rows[:0]
-		for _, side := range []feed.Side{feed.Bid, feed.Ask} {
+		for side := range feed.NoSide {
 			for level := range b.Levels(side) {
 				rows = rows.text(name).text(b.State.String()).text(side.String()).
-					price(level.Price).int(level.Size).uint(level.Orders).end()
+					priceAndSize(b.Scale, level.Price, level.Size).uint(level.Orders).end()
 			}
 		}
 		_, err = w.Write(rows)

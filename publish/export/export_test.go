@@ -27,7 +27,7 @@ func TestSymbolsAreQuotedAndNeverFormulas(t *testing.T) {
 		"=1+1": "'=1+1", "+A": "'+A", "-A": "'-A", "@A": "'@A", "\t=A": "'\t=A",
 	} {
 		var text strings.Builder
-		if err := WriteBooks(&text, []Book{{symbol, feed.Stale, oneBid}, {"UNBUILT", feed.Syncing, oneBid}}); err != nil {
+		if err := WriteBooks(&text, []Book{{symbol, feed.Stale, feed.Scale{}, oneBid}, {"UNBUILT", feed.Syncing, feed.Scale{}, oneBid}}); err != nil {
 			t.Fatal(err)
 		}
 		rows, err := csv.NewReader(strings.NewReader(text.String())).ReadAll()
@@ -48,7 +48,7 @@ func TestEveryKindOfRecordIsExactJSON(t *testing.T) {
 		feed.KindIndicative: {"near": priceText, "far": "9007199.254740993"},
 	}
 	decode := func(r feed.Record) (object map[string]any) {
-		line := AppendRecord(nil, &r, Quote(awkward), Quote(awkward))
+		line := AppendRecord(nil, &r, feed.Scale{}, Quote(awkward), Quote(awkward))
 		if err := json.Unmarshal(line, &object); err != nil || strings.Count(string(line), "\n") != 1 {
 			t.Fatalf("%s: %v", line, err)
 		}

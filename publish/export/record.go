@@ -46,11 +46,15 @@ func (o object) time(key string, ns int64) object {
 	return o.int(key, ns)
 }
 
-func (o object) price(key string, price feed.Price) object {
+func (o object) price(key string, scale feed.Scale, price feed.Price) object {
 	if price == feed.NoPrice {
 		return o.raw(key, "null")
 	}
-	return append(price.Append(append(o.key(key), '"')), '"')
+	return append(scale.AppendPrice(append(o.key(key), '"'), price), '"')
+}
+
+func (o object) size(key string, scale feed.Scale, size int64) object {
+	return append(scale.AppendSize(append(o.key(key), '"'), size), '"')
 }
 
 func (o object) flag(key string, set bool) object {
@@ -62,37 +66,39 @@ func (o object) flag(key string, set bool) object {
 
 // AppendRecord appends a record as a JSON line. channel and symbol are from
 // Quote; symbol is empty for a record about a whole channel.
-func AppendRecord(line []byte, r *feed.Record, channel, symbol string) []byte {
+func AppendRecord(line []byte, r *feed.Record, scale feed.Scale, channel, symbol string) []byte {
 	o := object(append(append(append(line, `{"kind":"`...), r.Kind.String()...), '"')).raw("channel", channel)
 	if symbol != "" {
 		o = o.raw("symbol", symbol)
 	}
 	o = o.uint("seq", r.Seq).uint("venue_seq", r.VenueSeq).time("time", r.VenueNs).time("received", r.ReceivedNs)
-	return append(o.fields(r).flag("end", r.Flags&feed.FlagEnd != 0), '}', '\n')
+	return append(o.fields(r, scale).flag("end", r.Flags&feed.FlagEnd != 0), '}', '\n')
 }
 
-func (o object) fields(r *feed.Record) object {
+func (o object) fields(r *feed.Record, scale feed.Scale) object {
 	switch r.Kind {
 	case feed.KindLevel:
-		return o.word("side", r.Side.String()).price("price", r.Price).int("size", r.Size).uint("orders", r.Aux).
+		return o.word("side", r.Side.String()).price("price", scale, r.Price).size("size", scale, r.Size).uint("orders", r.Aux).
 			flag("crossed", r.Flags&feed.FlagCrossed != 0)
 	case feed.KindTrade:
-		return o.word("side", r.Side.String()).price("price", r.Price).int("size", r.Size).uint("id", r.Aux).word("trade", tradeKind(r))
+		return o.word("side", r.Side.String()).price("price", scale, r.Price).size("size", scale, r.Size).uint("id", r.Aux).word("trade", tradeKind(r)).
+			flag("odd_lot", r.Flags&feed.FlagOddLot != 0).flag("outside_hours", r.Flags&feed.FlagOutside != 0).
+			flag("sweep", r.Flags&feed.FlagSweep != 0).flag("exempt", r.Flags&feed.FlagExempt != 0)
 	case feed.KindBreak:
 		return o.uint("id", r.Aux)
 	case feed.KindDefinition:
-		return o.int("round_lot", r.Size).uint("number", r.Aux)
+		return o.int("round_lot", r.Size).uint("number", r.Aux).price("display_factor", feed.Scale{}, r.Price).int("size_decimals", int64(r.Code))
 	case feed.KindStatus:
 		return o.word("status", feed.Status(r.Code).String()).raw("reason", Quote(r.Text())).flag("assumed", r.Flags&feed.FlagAssumed != 0)
 	case feed.KindHalt:
 		return o.raw("halted", strconv.FormatBool(r.Aux != 0))
 	case feed.KindImbalance:
 		return o.word("auction", feed.Auction(r.Code).String()).word("side", r.Side.String()).
-			price("reference", r.Price).int("imbalance", r.Size).uint("paired", r.Aux)
+			price("reference", scale, r.Price).int("imbalance", r.Size).uint("paired", r.Aux)
 	case feed.KindIndicative:
-		return o.word("auction", feed.Auction(r.Code).String()).price("near", r.Price).price("far", feed.Price(r.Aux))
+		return o.word("auction", feed.Auction(r.Code).String()).price("near", scale, r.Price).price("far", scale, feed.Price(r.Aux))
 	case feed.KindNotice:
-		return o.word("notice", feed.Notice(r.Code).String()).price("price", r.Price).int("figure", r.Size).raw("text", Quote(r.Text()))
+		return o.word("notice", feed.Notice(r.Code).String()).price("price", scale, r.Price).int("figure", r.Size).raw("text", Quote(r.Text()))
 	case feed.KindState:
 		c := r.Condition()
 		return o.word("state", c.State.String()).word("reason", c.Reason.String()).flag("lagging", c.Lagging)

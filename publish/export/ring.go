@@ -31,7 +31,7 @@ func BooksOf(c *client.Client, symbols []string) (books []Book, lacking error) {
 		if state := b.Condition().State; state == feed.Syncing {
 			syncing = append(syncing, b)
 		} else {
-			books = append(books, Book{c.Name(b), state, b.Levels})
+			books = append(books, Book{c.Name(b), state, b.Scale(), b.Levels})
 		}
 	}
 	switch {
@@ -64,11 +64,11 @@ func Tail(ctx context.Context, out io.Writer, c *client.Client) (err error) {
 				return c.Err()
 			}
 		}
-		symbol := ""
+		symbol, scale := "", feed.Scale{}
 		if update.Book != nil {
-			symbol = update.Book.Symbol()
+			symbol, scale = update.Book.Symbol(), update.Book.Scale()
 		}
-		_, err = w.Write(AppendRecord(w.AvailableBuffer(), &update.Record, quote(update.Channel), quote(symbol)))
+		_, err = w.Write(AppendRecord(w.AvailableBuffer(), &update.Record, scale, quote(update.Channel), quote(symbol)))
 	}
 	return w.Flush()
 }

@@ -28,6 +28,7 @@ type tapeChannel struct {
 type tapeInstrument struct {
 	symbol, cell string
 	condition    feed.Condition
+	scale        feed.Scale
 	open         []feed.Record // level changes of an event that has not ended
 	quoted       quote
 }
@@ -90,8 +91,12 @@ func (t *Tape) Take(records []feed.Record) {
 		}
 		in := c.instrument(r.Instrument.Index())
 		switch r.Kind {
-		case feed.KindLevel:
-			in.open = append(in.open, *r)
+		case feed.KindLevel, feed.KindClear:
+			if t.quotes != nil {
+				in.open = append(in.open, *r)
+			}
+		case feed.KindDefinition:
+			in.scale = r.Scale()
 		case feed.KindTrade:
 			t.writeTrade(c, in, r)
 		case feed.KindSymbol:
@@ -152,7 +157,7 @@ func (t *Tape) writeTrade(c *tapeChannel, in *tapeInstrument, r *feed.Record) {
 	if t.trades == nil {
 		return
 	}
-	t.write(t.trades, t.row.text(in.cell).time(r.VenueNs).price(r.Price).int(r.Size).uint(r.Aux).text(r.Side.String()).
+	t.write(t.trades, t.row.text(in.cell).time(r.VenueNs).priceAndSize(in.scale, r.Price, r.Size).uint(r.Aux).text(r.Side.String()).
 		text(tradeKind(r)).text(c.condition.Worst(in.condition).State.String()).uint(r.VenueSeq).time(r.ReceivedNs).end())
 }
 
@@ -160,6 +165,10 @@ func tradeKind(r *feed.Record) string {
 	switch {
 	case r.Code != 0:
 		return "auction_" + feed.Auction(r.Code).String()
+	case r.Flags&feed.FlagOutside != 0:
+		return "outside_hours"
+	case r.Flags&feed.FlagOddLot != 0:
+		return "odd_lot"
 	case r.Flags&feed.FlagHidden != 0:
 		return "hidden"
 	}
@@ -180,6 +189,6 @@ func (t *Tape) showQuote(in *tapeInstrument, q quote, r *feed.Record) {
 		return
 	}
 	in.quoted = q
-	t.write(t.quotes, t.row.text(in.cell).time(r.VenueNs).price(q.bid.Price).int(q.bid.Size).price(q.ask.Price).int(q.ask.Size).
+	t.write(t.quotes, t.row.text(in.cell).time(r.VenueNs).priceAndSize(in.scale, q.bid.Price, q.bid.Size).priceAndSize(in.scale, q.ask.Price, q.ask.Size).
 		text(q.state.String()).uint(r.VenueSeq).time(r.ReceivedNs).end())
 }

@@ -29,7 +29,10 @@ func (r row) text(field string) row { return append(append(r, field...), ',') }
 func (r row) int(field int64) row   { return append(strconv.AppendInt(r, field, 10), ',') }
 func (r row) uint(field uint64) row { return append(strconv.AppendUint(r, field, 10), ',') }
 
-func (r row) price(field feed.Price) row { return append(field.Append(r), ',') }
+// priceAndSize adds two fields.
+func (r row) priceAndSize(scale feed.Scale, price feed.Price, size int64) row {
+	return append(scale.AppendSize(append(scale.AppendPrice(r, price), ','), size), ',')
+}
 
 // time leaves out a time that is not known.
 func (r row) time(ns int64) row {

@@ -107,9 +107,12 @@ func (w *Writer) Reload(channel int) (done bool) {
 func (w *Writer) refresh(channel, index int) int {
 	const fixedCost = 16
 	k, guard := &w.keepers[channel], w.entry(channel, index)
-	fresh := entry{goodTo: w.tail, generation: uint32(k.generation), symbol: k.books.Facts(index).Symbol.Symbol()}
+	fresh := entry{goodTo: w.tail, generation: uint32(2 * k.generation)}
+	if !k.books.Provisional(index) {
+		fresh.symbol = k.books.Facts(index).Symbol.Symbol()
+	}
 	if k.marks[index].midEvent {
-		fresh.midEvent = 1
+		fresh.generation++
 	}
 	for side := range fresh.levels {
 		fresh.levels[side] = uint32(k.books.Depth(index, feed.Side(side)))
@@ -119,10 +122,12 @@ func (w *Writer) refresh(channel, index int) int {
 	}
 	e := guard.open()
 	if fresh.block = w.blockFor(e, fresh.bytes()); fresh.block != 0 {
-		facts, levels := splitBlock(w.blocks[fresh.block-1:][:fresh.bytes()])
+		facts, levels := splitBlock(w.blocks[fresh.offset():][:fresh.bytes()])
 		*facts = *k.books.Facts(index)
-		k.books.Copy(index, feed.Bid, levels[:fresh.levels[0]])
-		k.books.Copy(index, feed.Ask, levels[fresh.levels[0]:])
+		for side, count := range fresh.levels {
+			k.books.Copy(index, feed.Side(side), levels[:count])
+			levels = levels[count:]
+		}
 		w.header.counters.SnapshotsWritten++
 	} else {
 		w.header.counters.SnapshotsRefused++
@@ -130,19 +135,19 @@ func (w *Writer) refresh(channel, index int) int {
 	*e = fresh
 	guard.close()
 	w.header.counters.SnapshotBytes = uint64(w.arena.Used())
-	return fixedCost + int(fresh.levels[0]+fresh.levels[1])
+	return fixedCost + fresh.count()
 }
 
 // blockFor trades an entry's block for one of a size, or for none.
-func (w *Writer) blockFor(e *entry, size int) uint64 {
+func (w *Writer) blockFor(e *entry, size int) uint32 {
 	if e.block != 0 {
 		if mem.SameClass(e.bytes(), size) {
 			return e.block
 		}
-		w.arena.Give(int(e.block-1), e.bytes())
+		w.arena.Give(e.offset(), e.bytes())
 	}
 	if offset, ok := w.arena.Take(size); ok {
-		return uint64(offset + 1)
+		return uint32(offset/blockBytes + 1)
 	}
 	return 0
 }

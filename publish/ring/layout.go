@@ -31,7 +31,7 @@ const (
 //	a channelHeader for each channel
 //	a directory of entries for each channel, by instrument index
 //	the records
-//	the snapshots' blocks: a book.Facts, then the bids and the asks in any order
+//	the snapshots' blocks: a book.Facts, then each side's levels in any order
 //
 // Positions count records from 0; a record's Seq is its position plus one.
 // Words that change at different rates are two cache lines apart.
@@ -75,7 +75,7 @@ type channelHeader struct {
 	standing guarded[Standing]
 	extent   uint64 // entries from this index on have never been written
 	counters feed.Counters
-	_        [32]uint64 // for counters to come
+	_        [31]uint64 // for counters to come
 }
 
 // Standing is what a late reader must know of a channel as a whole.
@@ -90,15 +90,25 @@ type Standing struct {
 // entry says where an instrument's snapshot is.
 type entry struct {
 	goodTo     uint64
-	generation uint32 // 0 if there is none
-	midEvent   uint32 // 1 if the venue's event had not ended
-	block      uint64 // offset plus one, or 0 if there was no room
-	levels     [2]uint32
+	generation uint32 // twice it, plus 1 if the venue's event had not ended; 0 if there is none
+	block      uint32 // offset in units of blockBytes plus one, or 0 if there was no room
+	levels     [feed.NoSide]uint32
 	symbol     feed.Symbol // here too, so that a book without a block keeps its name
 }
 
+const blockBytes = 64
+
+func (e *entry) offset() int { return (int(e.block) - 1) * blockBytes }
+
+func (e *entry) count() (levels int) {
+	for _, side := range e.levels {
+		levels += int(side)
+	}
+	return levels
+}
+
 func (e *entry) bytes() int {
-	return mem.SizeOf[book.Facts]() + (int(e.levels[0])+int(e.levels[1]))*mem.SizeOf[feed.Level]()
+	return mem.SizeOf[book.Facts]() + e.count()*mem.SizeOf[feed.Level]()
 }
 
 // sections are the parts of a mapped file.

@@ -22,7 +22,7 @@ func TestLayoutIsThatOfVersionOne(t *testing.T) {
 		{channelHeader{}, "name@0 protocol@64 standing@80 extent@184 counters@192 =832"},
 		{Standing{}, "GoodTo@0 Floor@8 Generation@16 Phase@24 State@32 =96"},
 		{guarded[entry]{}, "version@0 value@8 =64"},
-		{entry{}, "goodTo@0 generation@8 midEvent@12 block@16 levels@24 symbol@32 =56"},
+		{entry{}, "goodTo@0 generation@8 block@12 levels@16 symbol@32 =56"},
 		{book.Facts{}, "Symbol@0 Definition@64 Status@128 Halt@192 State@256 =320"},
 		{feed.Level{}, "Price@0 Size@8 Orders@16 =24"},
 		{feed.Record{}, "Kind@0 Flags@1 Side@2 Code@3 Instrument@4 Seq@8 VenueSeq@16 VenueNs@24 ReceivedNs@32 Price@40 Size@48 Aux@56 =64"},

@@ -192,7 +192,7 @@ type Snapshot struct {
 	Unfinished bool   // the writer has stopped in the middle of it; Missing is set too
 	MidEvent   bool   // not to be shown before the instrument's next record with FlagEnd
 	Facts      book.Facts
-	Levels     [2][]feed.Level // in no order
+	Levels     [feed.NoSide][]feed.Level // in no order
 
 	storage []feed.Level
 }
@@ -206,18 +206,21 @@ func (r *Reader) Extent(channel int) int {
 // levels are left out unless wanted says otherwise of the symbol.
 func (r *Reader) Snapshot(channel, index int, wanted func(feed.Symbol) bool, s *Snapshot) {
 	whole := r.entry(channel, index).read(r.Alive, func(e entry) {
-		*s = Snapshot{GoodTo: e.goodTo, Generation: uint64(e.generation), MidEvent: e.midEvent != 0, storage: s.storage}
-		if s.Missing = e.block-1 >= uint64(len(r.blocks)) || e.bytes() > len(r.blocks)-int(e.block-1); s.Missing {
+		*s = Snapshot{GoodTo: e.goodTo, Generation: uint64(e.generation / 2), MidEvent: e.generation%2 != 0, storage: s.storage}
+		if s.Missing = e.block == 0 || e.bytes() > len(r.blocks)-e.offset(); s.Missing {
 			if e.symbol != (feed.Symbol{}) {
 				s.Facts.Symbol = feed.Record{Kind: feed.KindSymbol, Instrument: feed.InstrumentOf(channel, index)}
 				s.Facts.Symbol.SetSymbol(e.symbol[:])
 			}
 			return
 		}
-		facts, levels := splitBlock(r.blocks[e.block-1:][:e.bytes()])
-		if s.Facts = *facts; wanted(s.Facts.Symbol.Symbol()) {
+		facts, levels := splitBlock(r.blocks[e.offset():][:e.bytes()])
+		if s.Facts = *facts; wanted(e.symbol) {
 			s.storage = append(s.storage[:0], levels...)
-			s.Levels = [2][]feed.Level{s.storage[:e.levels[0]], s.storage[e.levels[0]:]}
+			rest := s.storage
+			for side, count := range e.levels {
+				s.Levels[side], rest = rest[:count], rest[count:]
+			}
 		}
 	})
 	if !whole {

@@ -1,0 +1,244 @@
+package arbitrate
+
+import (
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
+
+// InstrumentOptions describe a channel whose instruments have numbers of their own.
+type InstrumentOptions struct {
+	Rules       feed.Rules
+	Channel     int
+	BufferBytes int // for the units that wait
+
+	// Whether there are sources of these. A doubtful book waits for what it can
+	// get, and otherwise goes on as partial.
+	Snapshots, Definitions bool
+}
+
+// phase is how an instrument's book stands with its numbers.
+type phase uint8
+
+const (
+	proven   phase = iota // whole up to last
+	suspect               // it was, but the channel has had a hole since
+	waiting               // for a snapshot; its units are kept
+	unproven              // it has missed something, and goes on
+)
+
+type instrument struct {
+	last    uint64
+	lastNs  int64
+	phase   phase
+	reason  feed.Reason
+	ready   bool // it is known, and need not wait for its definition
+	known   bool
+	changed bool // its state may differ from the one shown
+
+	defined     bool
+	hasBook     bool // a level has been applied since it was last cleared
+	unnumbered  bool // some of its level changes have no number
+	offered     bool // the loop has had a snapshot of it since it fell into doubt
+	listed      bool // among the deadlines
+	passesAlone uint8
+	shown       feed.Condition
+
+	queue     []feed.Record
+	dueNs     int64
+	needs     uint64 // a snapshot must reflect all the channel's numbers below this
+	covered   uint64 // its last snapshot's number
+	statusAt  uint64 // the channel's number when its status was last known
+	definedAt uint64
+	group     [2]uint64
+}
+
+// Instruments follows each instrument's own numbers, and gives each its state.
+// It sits between a channel's ordered stream and its stage.
+type Instruments struct {
+	options  InstrumentOptions
+	stage    *book.Stage
+	counters *feed.Counters
+
+	all       []instrument
+	extent    int
+	whole     bool   // an instrument that has not been seen has missed nothing
+	holeEnd   uint64 // of the channel's last hole
+	doubtful  int    // suspect or waiting
+	undefined int    // known, but not ready
+	outdated  bool   // the last hole may hide a definition
+	midEvent  bool
+	wasReset  bool
+
+	at        Position
+	deadlines []int32 // a ring of indexes, the earliest first
+	firstDue  int
+	dueCount  int
+	buffered  int
+	region    mem.Region
+	arena     mem.Arena
+}
+
+// Position is where the channel's stream stands.
+type Position struct {
+	Last          uint64 // the last number applied
+	VenueNs       int64
+	NowNs, UnixNs int64
+}
+
+// NewInstruments returns the instruments of a channel that has not begun.
+func NewInstruments(options InstrumentOptions, stage *book.Stage, counters *feed.Counters) (*Instruments, error) {
+	const perInstrument = 256
+	region, err := mem.Reserve(options.Rules.Instruments*perInstrument + 8*options.BufferBytes + 16<<20)
+	if err != nil {
+		return nil, err
+	}
+	s := &Instruments{options: options, stage: stage, counters: counters, region: region}
+	s.Reset()
+	return s, nil
+}
+
+// Reset forgets every instrument, for a numbering that begins at 1.
+func (s *Instruments) Reset() {
+	mem.Release(s.region.Bytes[:min((s.arena.Used()/mem.HugePage+1)*mem.HugePage, len(s.region.Bytes))])
+	*s = Instruments{options: s.options, stage: s.stage, counters: s.counters, region: s.region, arena: mem.Arena{Bytes: s.region.Bytes}}
+	s.all = mem.Make[instrument](&s.arena, s.options.Rules.Instruments)
+	s.deadlines = mem.Make[int32](&s.arena, len(s.all))
+	s.whole = s.ordered()
+}
+
+// Close frees the memory.
+func (s *Instruments) Close() { s.region.Close() }
+
+// ordered reports whether the channel's own numbers have put the units in order.
+func (s *Instruments) ordered() bool { return s.options.Rules.Scope&feed.PerChannel != 0 }
+
+// Take takes the records of the channel's next frames. It reports whether the
+// venue has started every book afresh.
+func (s *Instruments) Take(records []feed.Record, at Position) (reset bool) {
+	s.at, s.wasReset = at, false
+	for len(records) > 0 {
+		unit := unitAt(records)
+		records = records[len(unit):]
+		head := &unit[0]
+		index := head.Instrument.Index()
+		if index == feed.WholeChannel {
+			s.takeWide(head)
+			continue
+		}
+		in := &s.all[index]
+		s.midEvent = s.midEvent || head.Seq != 0
+		s.at.Last = head.VenueSeq
+		if !in.known {
+			s.meet(index)
+		}
+		switch {
+		case head.Seq == 0:
+			s.takeUnnumbered(index, unit)
+		case in.phase == waiting || !in.ready || !s.advance(index, unit, s.ordered()):
+			s.keep(index, unit)
+		case len(in.queue) > 0:
+			s.drain(index, false)
+		}
+		if in.changed {
+			s.show(index)
+		}
+	}
+	s.at = at
+	return s.wasReset
+}
+
+func unitAt(records []feed.Record) []feed.Record {
+	n := 1
+	for n < len(records) && records[n].Flags&feed.FlagLinked != 0 {
+		n++
+	}
+	return records[:n]
+}
+
+func (s *Instruments) takeWide(r *feed.Record) {
+	s.at.Last = r.VenueSeq
+	switch r.Kind {
+	case feed.KindEventEnd:
+		s.midEvent = false
+		s.stage.EndEvents()
+	case feed.KindClear:
+		s.startAfresh()
+	case feed.KindGroupStatus:
+		s.spreadStatus(r)
+	default:
+		s.stage.Take(r)
+	}
+}
+
+// meet takes note of an instrument's first record.
+func (s *Instruments) meet(index int) {
+	in := &s.all[index]
+	in.known, in.changed, in.ready, s.extent = true, true, !s.options.Definitions, max(s.extent, index+1)
+	if !in.ready {
+		s.undefined++
+	}
+	if !s.whole {
+		in.needs = s.holeEnd
+		s.setPhase(in, suspect, feed.ReasonJoinedLate)
+	}
+}
+
+func (s *Instruments) takeUnnumbered(index int, unit []feed.Record) {
+	in := &s.all[index]
+	for i := range unit {
+		switch r := &unit[i]; r.Kind {
+		case feed.KindShape:
+			s.define(index, r)
+		case feed.KindSnapshot, feed.KindLevel:
+			in.unnumbered = true
+			s.setPhase(in, unproven, feed.ReasonJoinedLate)
+			s.apply(index, unit[i:][:1])
+		case feed.KindStatus:
+			in.statusAt = r.VenueSeq
+			fallthrough
+		default:
+			s.stage.Take(r)
+		}
+	}
+}
+
+func (s *Instruments) define(index int, shape *feed.Record) {
+	in := &s.all[index]
+	wasGuessed := !in.defined && in.hasBook
+	in.defined, in.definedAt, in.group = true, s.at.Last+1, [2]uint64{shape.Aux, uint64(shape.Price)}
+	in.shown, in.changed = feed.Condition{State: feed.Syncing + 1}, true // a filter may have held back its state until now
+	if !s.stage.Take(shape) || wasGuessed {
+		s.lose(index, feed.ReasonJoinedLate, s.at.Last+1)
+	}
+	s.release(index)
+}
+
+// release lets an instrument go on, with or without its definition.
+func (s *Instruments) release(index int) {
+	if in := &s.all[index]; !in.ready {
+		in.ready, in.changed = true, true
+		s.undefined--
+		s.drain(index, true)
+	}
+}
+
+func (s *Instruments) spreadStatus(r *feed.Record) {
+	for index := range s.all[:s.extent] {
+		in := &s.all[index]
+		if in.defined && in.group[0] == r.Aux && (r.Price == 0 || in.group[1] == uint64(r.Price)) {
+			status := s.note(feed.KindStatus, index)
+			status.Flags, status.Code, status.Aux, status.VenueNs = feed.FlagEnd, r.Code, uint64(r.Size), r.VenueNs
+			in.statusAt = r.VenueSeq
+			s.stage.Take(&status)
+		}
+	}
+}
+
+// note returns a record of our own about an instrument.
+func (s *Instruments) note(kind feed.Kind, index int) feed.Record {
+	return feed.Record{
+		Kind: kind, Side: feed.NoSide, Instrument: feed.InstrumentOf(s.options.Channel, index),
+		VenueSeq: s.at.Last, VenueNs: s.at.VenueNs, ReceivedNs: s.at.UnixNs, Price: feed.NoPrice,
+	}
+}

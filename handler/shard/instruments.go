@@ -1,0 +1,112 @@
+package shard
+
+import (
+	"github.com/twinfeed/twinfeed/arbitrate"
+	"github.com/twinfeed/twinfeed/book"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/recovery"
+)
+
+// openStages builds what a venue's Rules call for between its decoder and its books.
+func (c *Channel) openStages(o *ChannelOptions, rules feed.Rules, bufferBytes int) (err error) {
+	if !rules.OpenEvents {
+		return nil
+	}
+	if c.stage, err = book.NewStage(rules.Instruments, c.commit); err != nil || rules.Scope&feed.PerInstrument == 0 {
+		return err
+	}
+	looped := rules.Snapshot == feed.ByInstrument
+	for service, source := range [...]*recovery.Source{feed.Snapshot: o.Snapshot, feed.Definitions: o.Definitions} {
+		if looped && source != nil {
+			c.loops = append(c.loops, loop{feed.Service(service), recovery.NewLoop(feed.Service(service), source, c, c.Counters, o.Seed)})
+		}
+	}
+	c.hasLoop = looped && o.Snapshot != nil
+	c.instruments, err = arbitrate.NewInstruments(arbitrate.InstrumentOptions{
+		Rules: rules, Channel: c.whole.Channel(), BufferBytes: bufferBytes,
+		Snapshots: c.hasLoop, Definitions: looped && o.Definitions != nil,
+	}, c.stage, c.Counters)
+	return err
+}
+
+type loop struct {
+	service feed.Service
+	*recovery.Loop
+}
+
+func (c *Channel) position() arbitrate.Position {
+	return arbitrate.Position{Last: c.stream.Next() - 1, VenueNs: c.venueNs, NowNs: c.now.SteadyNs, UnixNs: c.now.UnixNs}
+}
+
+// stageAll puts decoded records through the stages, which commit what is ready.
+func (c *Channel) stageAll(records []feed.Record) {
+	if c.instruments == nil {
+		for i := range records {
+			c.stage.Take(&records[i])
+		}
+	} else if c.instruments.Take(records, c.position()) {
+		c.unproven = feed.NoReason
+	}
+	c.stage.Flush()
+}
+
+// tickInstruments lets instruments' deadlines pass, and listens to the loops.
+func (c *Channel) tickInstruments(drained bool) (work int) {
+	if drained && c.instruments.Waiting() {
+		work = c.instruments.Expire(c.position())
+	}
+	for _, l := range c.loops {
+		work += l.Step(c.now.SteadyNs, c.frozen == feed.NoReason && c.instruments.Needs(l.service))
+	}
+	c.stage.Flush()
+	return work
+}
+
+// LoadLoop is a loop's call to use a frame of snapshots or definitions.
+func (c *Channel) LoadLoop(frame *feed.Frame) (taken bool, err error) {
+	if err := c.Decode(frame); err != nil {
+		return false, err
+	}
+	taken = c.instruments.Load(c.batch.Records, c.position())
+	c.stage.Flush()
+	return taken, nil
+}
+
+// FinishLoop is a loop's call after a whole pass.
+func (c *Channel) FinishLoop(service feed.Service, lowest uint64) {
+	c.instruments.FinishPass(service, lowest, c.position())
+	if service == feed.Snapshot && !c.instruments.Needs(service) {
+		c.Counters.Snapshots++
+		c.Counters.RecoveryNs = uint64(c.now.SteadyNs - c.repairSinceNs)
+		c.report(Event{Kind: Spliced})
+	}
+}
+
+func (c *Channel) leaveLoops() {
+	for _, l := range c.loops {
+		l.Leave(c.now.SteadyNs)
+	}
+}
+
+// listening reports whether instruments wait for a deadline or a loop.
+func (c *Channel) listening() bool {
+	for _, l := range c.loops {
+		if c.frozen == feed.NoReason && (l.Joined() || c.instruments.Needs(l.service)) {
+			return true
+		}
+	}
+	return c.instruments != nil && c.instruments.Waiting()
+}
+
+// passInstruments carries each instrument past a hole by itself. A late start
+// with no snapshot to come is still the whole channel's.
+func (c *Channel) passInstruments(hole feed.Hole) {
+	if reason := c.lossReason(hole); reason == feed.ReasonJoinedLate && !c.hasLoop {
+		c.Doubt(reason)
+	}
+	if c.repairing == feed.NoReason {
+		c.repairSinceNs = c.now.SteadyNs
+	}
+	c.instruments.PassHole(c.position(), hole.End)
+	c.stage.Flush()
+}
