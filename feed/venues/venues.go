@@ -7,10 +7,11 @@ import (
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/itch"
+	"github.com/twinfeed/twinfeed/feed/mbl"
 )
 
 // All returns every venue.
-func All() []feed.Venue { return []feed.Venue{itch.Venue{}} }
+func All() []feed.Venue { return []feed.Venue{itch.Venue{}, mbl.Venue{}} }
 
 // Find returns the venue of a protocol's name.
 func Find(protocol string) (feed.Venue, error) {
