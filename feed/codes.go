@@ -71,6 +71,10 @@ const (
 	NoticeListingMinimum                 // Price
 	NoticeListingMaximum                 // Price
 	NoticeListingNearPrice               // Price, Size Unix ns at which it was set, Aux eligibility
+	NoticePreviousClose                  // Price
+	NoticeOfficialPrice                  // Price, Aux the venue's code for the opening or the closing one
+	NoticeSecurityEvent                  // Aux the venue's code for the end of the opening or the closing process
+	NoticeAuctionTime                    // Size Unix ns for which it is scheduled, Aux the venue's code for the auction
 )
 
 func (n Notice) String() string {
@@ -78,5 +82,6 @@ func (n Notice) String() string {
 		"short_sale", "participant", "breaker_level", "breaker_breached", "ipo_release", "ipo_cancelled",
 		"collar_reference",
 		"collar_upper", "collar_lower", "retail_interest", "listing_minimum", "listing_maximum", "listing_near_price",
+		"previous_close", "official_price", "security_event", "auction_time",
 	}, n)
 }
