@@ -6,12 +6,13 @@ import (
 	"strings"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/deep"
 	"github.com/twinfeed/twinfeed/feed/itch"
 	"github.com/twinfeed/twinfeed/feed/mbl"
 )
 
 // All returns every venue.
-func All() []feed.Venue { return []feed.Venue{itch.Venue{}, mbl.Venue{}} }
+func All() []feed.Venue { return []feed.Venue{itch.Venue{}, mbl.Venue{}, deep.Venue{}} }
 
 // Find returns the venue of a protocol's name.
 func Find(protocol string) (feed.Venue, error) {
