@@ -11,7 +11,6 @@ import (
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/capture"
-	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/shard"
 )
 
@@ -21,7 +20,8 @@ var errSnapLength = errors.New("the capture's snap length cut this packet short,
 type Channel struct {
 	Number  int
 	Options shard.ChannelOptions
-	Streams []*Stream
+	Streams []*Stream // its lines
+	Loops   []*Stream // at most one for each service
 }
 
 // Stream is the datagrams that go to one address.
@@ -29,6 +29,9 @@ type Stream struct {
 	Destination netip.AddrPort
 	Channel     *Channel
 	Line        int
+	// Loop marks a stream that is no line, but repeats what Service serves.
+	Loop    bool
+	Service feed.Service
 	// Basis says why it was put with the channel's first stream.
 	Basis string
 
@@ -46,10 +49,13 @@ type Demux struct {
 	Malformed error
 	// Idle is set by a feed's heartbeat on an address that has had no message.
 	Idle bool
+	// Skipped, if set, is shown each datagram that Next passes over.
+	Skipped func(*capture.Datagram)
 
 	reader  *capture.Reader
 	probes  []probe // none if configured
 	streams map[uint64][]*Stream
+	loops   map[netip.AddrPort]loop // every one met, in use or not
 	ahead   []capture.Datagram
 	end     error
 	cuts    map[netip.AddrPort]*capture.Damage
@@ -64,26 +70,11 @@ func Recognising(reader *capture.Reader, venues []feed.Venue) (*Demux, error) {
 	return d, d.survey()
 }
 
-// Configured returns a demux that knows only the lines of a configuration.
-func Configured(reader *capture.Reader, channels []config.Channel) (*Demux, error) {
-	d := newDemux(reader)
-	for i := range channels {
-		options, err := channels[i].Options()
-		if err != nil {
-			return nil, err
-		}
-		c := d.addChannel(options)
-		for number, line := range channels[i].Lines() {
-			if line != nil {
-				d.addStream(&Stream{Destination: line.Group, Channel: c, Line: number, Basis: "configured", source: line.Source})
-			}
-		}
-	}
-	return d, nil
-}
-
 func newDemux(reader *capture.Reader) *Demux {
-	return &Demux{reader: reader, streams: map[uint64][]*Stream{}, cuts: map[netip.AddrPort]*capture.Damage{}}
+	return &Demux{
+		reader: reader, streams: map[uint64][]*Stream{},
+		loops: map[netip.AddrPort]loop{}, cuts: map[netip.AddrPort]*capture.Damage{},
+	}
 }
 
 func (d *Demux) addChannel(options shard.ChannelOptions) *Channel {
@@ -93,7 +84,11 @@ func (d *Demux) addChannel(options shard.ChannelOptions) *Channel {
 }
 
 func (d *Demux) addStream(s *Stream) {
-	s.Channel.Streams = append(s.Channel.Streams, s)
+	if s.Loop {
+		s.Channel.Loops = append(s.Channel.Loops, s)
+	} else {
+		s.Channel.Streams = append(s.Channel.Streams, s)
+	}
 	d.streams[keyOf(s.Destination)] = append(d.streams[keyOf(s.Destination)], s)
 }
 
@@ -112,8 +107,8 @@ func (d *Demux) streamOf(datagram *capture.Datagram) *Stream {
 	return nil
 }
 
-// Next returns the next datagram of any channel, valid until the next call. It
-// ends as capture.Reader.Next does, with damage also if a snap length cut a
+// Next returns the next datagram of any line or loop, valid until the next call.
+// It ends as capture.Reader.Next does, with damage also if a snap length cut a
 // channel's packets.
 func (d *Demux) Next() (*capture.Datagram, *Stream, error) {
 	for {
@@ -124,12 +119,15 @@ func (d *Demux) Next() (*capture.Datagram, *Stream, error) {
 		if s := d.streamOf(datagram); s != nil {
 			return datagram, s, nil
 		}
-		if _, opens := d.recognise(datagram); opens && !surveyed {
+		if !surveyed && d.isNews(datagram) {
 			d.keep(datagram)
 			if err := d.survey(); err != nil {
 				return nil, nil, err
 			}
 			continue
+		}
+		if d.Skipped != nil {
+			d.Skipped(datagram)
 		}
 		const enoughToShow = 8
 		if len(d.Unrelated) < enoughToShow && !slices.Contains(d.Unrelated, datagram.Destination) {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/twinfeed/twinfeed/feed"
 )
 
 // likeness is how surely two streams are lines of one channel.
@@ -22,6 +24,8 @@ func (l likeness) String() string {
 
 // compare looks at the messages that two streams number alike. The session's
 // name is not enough: Nasdaq's markets can use one name on the same day.
+// Without a name, neighbouring numbers say nothing, and nor do equal heartbeats
+// unless they were sent at one instant.
 func compare(ours, theirs []sample) likeness {
 	const neighbourhood, damagedOneIn = 1024, 4
 	agreed, differed, distance := 0, 0, uint64(math.MaxUint64)
@@ -35,9 +39,13 @@ func compare(ours, theirs []sample) likeness {
 			if a.probe != b.probe || a.Session != b.Session {
 				continue
 			}
+			named := a.Session != feed.Session{}
 			switch first, end := max(a.First, b.First), min(a.End, b.End); {
 			case first >= end:
-				distance = min(distance, first-end)
+				if named {
+					distance = min(distance, first-end)
+				}
+			case !named && a.blank && b.blank && a.SentNs != b.SentNs:
 			case bytes.Equal(a.message(first), b.message(first)):
 				agreed++
 			default:

@@ -35,6 +35,7 @@ func newProbe(venue feed.Venue) probe {
 type sample struct {
 	feed.Frame
 	probe *probe
+	blank bool // it gives no record, like a heartbeat that takes a number
 }
 
 // recognise reports whether a datagram carries some venue's messages.
@@ -53,12 +54,18 @@ func (d *Demux) recognise(datagram *capture.Datagram) (s sample, opens bool) {
 			err = p.decoder.Decode(&s.Frame, p.batch)
 		}
 		if err == nil {
-			s.probe = p
+			s.probe, s.blank = p, len(p.batch.Records) == 0
 			return s, true
 		}
 		d.Malformed = fmt.Errorf("%s on %v: %w", p.venue.Name(), datagram.Destination, err)
 	}
 	return s, false
+}
+
+// isNews reports whether a datagram of no stream calls for a survey.
+func (d *Demux) isNews(datagram *capture.Datagram) bool {
+	s, opens := d.recognise(datagram)
+	return opens && !d.idlesOnLoop(datagram.Destination, s) || d.noteLoop(datagram)
 }
 
 func (d *Demux) keep(datagram *capture.Datagram) {
@@ -82,6 +89,8 @@ func (d *Demux) survey() error {
 	for i := range d.ahead {
 		if s, opens := d.recognise(&d.ahead[i]); opens {
 			samples[d.ahead[i].Destination] = append(samples[d.ahead[i].Destination], s)
+		} else {
+			d.noteLoop(&d.ahead[i])
 		}
 	}
 	// Venues give line A the lower address, and unicast is no line at all.
@@ -92,12 +101,13 @@ func (d *Demux) survey() error {
 		return a.Compare(b)
 	})
 	for _, destination := range destinations {
-		if d.streams[keyOf(destination)] == nil {
+		if d.streams[keyOf(destination)] == nil && !d.idlesOnLoop(destination, samples[destination]...) {
 			if err := d.place(destination, samples); err != nil {
 				return err
 			}
 		}
 	}
+	d.attachLoops()
 	return nil
 }
 
