@@ -93,7 +93,9 @@ func (f *File) release() {
 	f.stream = stream{received: f.Offset(), end: io.EOF}
 }
 
-// streamReader shows a File to the libraries as an io.Reader.
+// Reader returns the rest of the decompressed data.
+func (f *File) Reader() io.Reader { return streamReader{f} }
+
 type streamReader struct{ file *File }
 
 func (s streamReader) Read(p []byte) (int, error) {

@@ -33,7 +33,8 @@ func (d *decoder) BeginSession(int64) {
 
 // Decode never fails: no other copy of a bad message can come, so its number is used up.
 func (d *decoder) Decode(frame *feed.Frame, batch *feed.Batch) error {
-	*batch = feed.Batch{Records: batch.Records[:0], Channel: batch.Channel, Named: batch.Named}
+	// The stage takes out the heads and event ends, so only a new name is not plain.
+	*batch = feed.Batch{Records: batch.Records[:0], Channel: batch.Channel, Named: batch.Named, Plain: true}
 	if len(frame.Body) == 0 || string(frame.Body) == queue.Blank {
 		return nil
 	}
@@ -75,7 +76,7 @@ func (d *decoder) write(venueSeq uint64, batch *feed.Batch) (err error) {
 			}
 		}
 		if !batch.Named[index] && d.namedIn[index] != d.decodes {
-			d.namedIn[index] = d.decodes
+			d.namedIn[index], batch.Plain = d.decodes, false
 			name := feed.Record{Kind: feed.KindSymbol, Flags: feed.FlagEnd, Side: feed.NoSide}
 			name.SetSymbol([]byte(e.symbol))
 			add(name, index, r.VenueNs)

@@ -41,6 +41,9 @@ func (r *Replay) playDayFile(ctx context.Context) error {
 		return fmt.Errorf("%s is empty", file.Name())
 	}
 	for _, venue := range r.venues {
+		if venue.Rules().Queued && (jsonStart.Match(head) || r.options.Protocol != "") {
+			return r.playLines(ctx, venue, head)
+		}
 		if format, has := venue.(feed.DayFiles); has {
 			if ok, fromStart := format.RecognisesFile(head); ok {
 				return r.playDay(ctx, venue, format, fromStart)
@@ -50,7 +53,7 @@ func (r *Replay) playDayFile(ctx context.Context) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	return fmt.Errorf("%s is neither pcap, pcapng nor a day file of a known protocol (%s)", file.Name(), venues.Names())
+	return fmt.Errorf("%s is neither pcap, pcapng nor a day file or JSON Lines of a known protocol (%s)", file.Name(), venues.Names())
 }
 
 // dayChannel takes its limits from the configuration's first channel of the protocol.
