@@ -18,13 +18,14 @@ const (
 )
 
 type commands struct {
-	Demo   demoCommand   `cmd:"" help:"Show a simulated venue with faults, the handler and a reader at work."`
-	Run    runCommand    `cmd:"" help:"Handle a live feed."`
-	Replay replayCommand `cmd:"" help:"Put captures or a day file through the handler."`
-	Books  booksCommand  `cmd:"" help:"Print a ring's current books as CSV."`
-	Tail   tailCommand   `cmd:"" help:"Print a ring's records as JSON lines."`
-	Status statusCommand `cmd:"" help:"Print a ring's health and counters."`
-	Sim    simCommand    `cmd:"" help:"Simulate a venue, on the network or into a file."`
+	Demo    demoCommand    `cmd:"" help:"Show a simulated venue with faults, the handler and a reader at work."`
+	Run     runCommand     `cmd:"" help:"Handle a live feed."`
+	Replay  replayCommand  `cmd:"" help:"Put captures or a day file through the handler."`
+	Inspect inspectCommand `cmd:"" help:"Measure the feeds in captures, and suggest settings."`
+	Books   booksCommand   `cmd:"" help:"Print a ring's current books as CSV."`
+	Tail    tailCommand    `cmd:"" help:"Print a ring's records as JSON lines."`
+	Status  statusCommand  `cmd:"" help:"Print a ring's health and counters."`
+	Sim     simCommand     `cmd:"" help:"Simulate a venue, on the network or into a file."`
 }
 
 // usageError is a mistake in the command line that only shows once the command runs.
