@@ -18,10 +18,10 @@ import (
 
 const snapLength = 65535
 
-// WriteCapture plays a venue to its end and writes both lines to a file, as [outfile.Write]
+// WriteCapture plays a venue to its end and writes its lines and loops to a file, as [outfile.Write]
 // does. The name's extension, .pcap or .pcapng, picks the format.
 func WriteCapture(ctx context.Context, venue *Venue, path string, lines Destinations) error {
-	lines, err := lines.resolve()
+	to, err := lines.of(venue)
 	if err != nil {
 		return err
 	}
@@ -36,7 +36,7 @@ func WriteCapture(ctx context.Context, venue *Venue, path string, lines Destinat
 		}
 		frame := gopacket.NewSerializeBuffer()
 		err = venue.Play(ctx, func(timeNs int64, line int, packet []byte) error {
-			if err := frameUDP(frame, line, lines[line], packet); err != nil {
+			if err := frameUDP(frame, line, to[line], packet); err != nil {
 				return err
 			}
 			size := len(frame.Bytes())

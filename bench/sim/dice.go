@@ -9,6 +9,7 @@ const (
 	bothLinesStream
 	serverStream
 	firstLineStream
+	loopStream = firstLineStream + 2
 )
 
 type dice struct{ *rand.Rand }

@@ -9,6 +9,7 @@ import (
 type Faults struct {
 	LossA, LossB float64 // per packet
 	LossBoth     float64 // per batch: the same messages vanish from both lines
+	LossLoop     float64 // per packet of a loop, until the flow ends
 	LossRun      int     // each loss takes from 1 to this many in a row; default 1
 
 	Reorder      float64       // per packet: it is held back
@@ -23,6 +24,8 @@ type Faults struct {
 
 	NewSessionAfter uint64        // messages, not counting AlreadySent, before the one change of session
 	SwitchLag       time.Duration // how long one line stays in the old session; default 20ms
+
+	ResetAfter uint64 // messages of a session before it empties every book, where the venue can
 
 	OutageAfter time.Duration // from the end of Delay
 	OutageFor   time.Duration // both lines carry nothing, not even heartbeats
@@ -53,7 +56,7 @@ var faultDefaults = Faults{
 func ModerateFaults() Faults {
 	retransmission := ServerFaults{Stall: 0.03, Refuse: 0.25, Halfway: 0.07}
 	return Faults{
-		LossA: 0.002, LossB: 0.002, LossBoth: 0.0002, LossRun: 4,
+		LossA: 0.002, LossB: 0.002, LossBoth: 0.0002, LossLoop: 0.01, LossRun: 4,
 		Reorder: 0.005, Duplicate: 0.002, Burst: 0.0001,
 		Repack: true, Skew: 200 * time.Microsecond,
 		Replay: retransmission, Rerequest: retransmission,
@@ -67,6 +70,8 @@ func (f Faults) Or(other Faults) Faults {
 		LossA:           cmp.Or(f.LossA, other.LossA),
 		LossB:           cmp.Or(f.LossB, other.LossB),
 		LossBoth:        cmp.Or(f.LossBoth, other.LossBoth),
+		LossLoop:        cmp.Or(f.LossLoop, other.LossLoop),
+		ResetAfter:      cmp.Or(f.ResetAfter, other.ResetAfter),
 		LossRun:         cmp.Or(f.LossRun, other.LossRun),
 		Reorder:         cmp.Or(f.Reorder, other.Reorder),
 		Duplicate:       cmp.Or(f.Duplicate, other.Duplicate),
@@ -92,6 +97,7 @@ func (f Faults) validate() error {
 		probability("loss on A", f.LossA),
 		probability("loss on B", f.LossB),
 		probability("loss on both lines", f.LossBoth),
+		probability("loss on the loops", f.LossLoop),
 		probability("reorder", f.Reorder),
 		probability("duplicate", f.Duplicate),
 		probability("burst", f.Burst),

@@ -35,6 +35,9 @@ func (v *Venue) sendBatch(first uint64, nowNs int64) {
 }
 
 func (v *Venue) sendIdle(nowNs int64) {
+	if numberer, ok := v.protocol.(HeartbeatNumberer); ok {
+		numberer.ProduceHeartbeat(nowNs)
+	}
 	v.scratch = v.protocol.AppendIdle(v.scratch[:0], v.Session())
 	for index := range v.lines {
 		v.transmit(index, v.scratch, nowNs)

@@ -15,7 +15,7 @@ const maxCatchUpNs = int64(time.Millisecond)
 
 // NetworkOptions says where a venue sends and listens.
 type NetworkOptions struct {
-	Lines     Destinations // multicast groups, or loopback addresses
+	Lines     Destinations // multicast groups, or loopback addresses; the loops follow from them
 	Interface string       // required for multicast
 	TTL       int          // 0 keeps multicast on this host, 1 on the link
 
@@ -47,7 +47,7 @@ func Listen(venue *Venue, options NetworkOptions) (*Network, error) {
 	if err := within("linger", options.Linger, 0, maxDuration); err != nil {
 		return nil, err
 	}
-	sender, err := openSender(options)
+	sender, err := openSender(venue, options)
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,7 @@ type Options struct {
 	StartNs     int64         // Unix time at which the venue comes up; default DefaultStartNs
 	Delay       time.Duration // only heartbeats for this long after StartNs
 	Heartbeat   time.Duration // silence on the lines before a heartbeat; default 1s
+	LoopPause   time.Duration // between the packets of a loop; default 100ms over Symbols, and at least 200µs
 	AlreadySent uint64        // messages that went out before StartNs, and are only recoverable
 
 	// The flow ends at whichever bound comes first. Neither counts AlreadySent or
@@ -55,6 +56,7 @@ func (o Options) withDefaults() Options {
 	o.Batch = cmp.Or(o.Batch, 3)
 	o.StartNs = cmp.Or(o.StartNs, DefaultStartNs)
 	o.Heartbeat = cmp.Or(o.Heartbeat, time.Second)
+	o.LoopPause = cmp.Or(o.LoopPause, max(100*time.Millisecond/time.Duration(o.Symbols), 200*time.Microsecond))
 	o.User = cmp.Or(o.User, "DEMO")
 	o.ReplayWindow = cmp.Or(o.ReplayWindow, HistoryLimit)
 	o.Faults = o.Faults.Or(faultDefaults)
@@ -70,6 +72,7 @@ func (o Options) validate() error {
 		within("start time", o.StartNs, 0, latestStartNs),
 		within("delay", o.Delay, 0, maxDuration),
 		within("heartbeat", o.Heartbeat, time.Microsecond, maxDuration),
+		within("loop pause", o.LoopPause, time.Microsecond, time.Minute),
 		within("duration", o.For, 0, maxDuration),
 		within("replay window", o.ReplayWindow, 1, HistoryLimit),
 		o.Faults.validate(),

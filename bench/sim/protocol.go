@@ -20,3 +20,10 @@ type Protocol interface {
 	// Connect returns a new connection to a recovery server.
 	Connect(service Service, nowNs int64) Conn
 }
+
+// HeartbeatNumberer is a [Protocol] whose heartbeats use up a number.
+type HeartbeatNumberer interface {
+	// ProduceHeartbeat comes before each AppendIdle. It may append to the open session,
+	// and what it appends does not count towards Options.Messages.
+	ProduceHeartbeat(nowNs int64)
+}

@@ -4,22 +4,23 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 
 	"golang.org/x/net/ipv4"
 )
 
 const packetsPerSend = 64
 
-// sender puts both lines on the network through one socket, which keeps their order.
+// sender puts the lines and loops on the network through one socket, which keeps their order.
 type sender struct {
 	conn    *ipv4.PacketConn
-	to      [2]net.Addr
+	to      [streams]net.Addr
 	queue   []ipv4.Message // the buffers are reused from flush to flush
 	waiting int
 }
 
-func openSender(options NetworkOptions) (*sender, error) {
-	lines, err := options.Lines.resolve()
+func openSender(venue *Venue, options NetworkOptions) (*sender, error) {
+	lines, err := options.Lines.of(venue)
 	if err != nil {
 		return nil, err
 	}
@@ -51,7 +52,7 @@ func openSender(options NetworkOptions) (*sender, error) {
 }
 
 // checkReach refuses any line that could leave the machine without that being asked for.
-func checkReach(lines Destinations, options NetworkOptions) error {
+func checkReach(lines []netip.AddrPort, options NetworkOptions) error {
 	for _, address := range lines {
 		switch ip := address.Addr(); {
 		case ip.IsMulticast() && options.Interface == "":

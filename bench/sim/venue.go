@@ -16,6 +16,7 @@ type Venue struct {
 	faults   Faults // those in force: Heal clears them
 	healed   bool
 	protocol Protocol
+	looper   Looper // the protocol, if it is one
 	sessions []*Session
 
 	sent     uint64 // not counting AlreadySent
@@ -25,6 +26,7 @@ type Venue struct {
 	nowNs      int64
 	batchDueNs int64
 	idleDueNs  int64
+	loopDueNs  int64
 	doneNs     int64
 
 	lines    [2]line
@@ -32,7 +34,7 @@ type Venue struct {
 	flight   flight
 	scratch  []byte
 
-	paceDice, bothDice, serverDice dice
+	paceDice, bothDice, serverDice, loopDice dice
 }
 
 // New returns a venue that speaks protocol. Errors wrap [ErrOptions].
@@ -48,10 +50,15 @@ func New(options Options, protocol Protocol) (*Venue, error) {
 		endAt:      cmp.Or(options.Messages, unbounded),
 		switchAt:   cmp.Or(options.Faults.NewSessionAfter, unbounded),
 		idleDueNs:  options.StartNs,
+		loopDueNs:  never,
 		doneNs:     never,
 		paceDice:   newDice(options.Seed, paceStream),
 		bothDice:   newDice(options.Seed, bothLinesStream),
 		serverDice: newDice(options.Seed, serverStream),
+		loopDice:   newDice(options.Seed, loopStream),
+	}
+	if looper, ok := protocol.(Looper); ok {
+		v.looper, v.loopDueNs = looper, options.StartNs
 	}
 	v.batchDueNs = v.flowStartNs()
 	for i := range v.lines {
@@ -64,8 +71,8 @@ func New(options Options, protocol Protocol) (*Venue, error) {
 	return v, nil
 }
 
-// Step calls emit for each packet due by nowNs, in order of arrival. The packet is valid
-// during the call only. What is emitted does not depend on how often Step is called.
+// Step calls emit for each packet due by nowNs on a line or a loop, in order of arrival. The
+// packet is valid during the call only. What is emitted does not depend on how often Step is called.
 func (v *Venue) Step(nowNs int64, emit func(line int, packet []byte)) {
 	for dueNs := v.NextDueNs(); dueNs <= nowNs; dueNs = v.NextDueNs() {
 		switch dueNs {
@@ -73,6 +80,8 @@ func (v *Venue) Step(nowNs int64, emit func(line int, packet []byte)) {
 			v.flight.deliverNext(emit)
 		case v.batchDueNs:
 			v.runBatch(dueNs)
+		case v.loopDueNs:
+			v.sendLoops(dueNs)
 		default:
 			v.sendIdle(dueNs)
 		}
@@ -82,7 +91,9 @@ func (v *Venue) Step(nowNs int64, emit func(line int, packet []byte)) {
 
 // NextDueNs returns when Step next has work. There is always some: a finished venue
 // repeats its end-of-session notice.
-func (v *Venue) NextDueNs() int64 { return min(v.flight.nextDueNs(), v.batchDueNs, v.idleDueNs) }
+func (v *Venue) NextDueNs() int64 {
+	return min(v.flight.nextDueNs(), v.batchDueNs, v.idleDueNs, v.loopDueNs)
+}
 
 // Done reports whether the flow has ended and every packet up to the first
 // end-of-session notice has been emitted or lost.
@@ -103,7 +114,7 @@ func (v *Venue) Heal() {
 
 // StopLosing ends every kind of packet loss, and leaves the other faults as they are.
 func (v *Venue) StopLosing() {
-	v.faults.LossA, v.faults.LossB, v.faults.LossBoth, v.faults.OutageFor = 0, 0, 0, 0
+	v.faults.LossA, v.faults.LossB, v.faults.LossBoth, v.faults.LossLoop, v.faults.OutageFor = 0, 0, 0, 0, 0
 	v.bothLoss, v.lines[LineA].loss, v.lines[LineB].loss = lossRun{}, lossRun{}, lossRun{}
 }
 
@@ -172,7 +183,7 @@ func (v *Venue) endSession(nowNs int64) {
 		v.openSession(nowNs)
 		return
 	}
-	v.batchDueNs, v.doneNs = never, max(nowNs, v.flight.lastNs)
+	v.batchDueNs, v.doneNs = never, max(nowNs, v.flight.lastNs)+v.closingLoopsNs()
 }
 
 func (v *Venue) drawBatchSize() uint64 {
