@@ -9,10 +9,11 @@ import (
 	"github.com/twinfeed/twinfeed/feed/deep"
 	"github.com/twinfeed/twinfeed/feed/itch"
 	"github.com/twinfeed/twinfeed/feed/mbl"
+	"github.com/twinfeed/twinfeed/feed/mdp3"
 )
 
 // All returns every venue.
-func All() []feed.Venue { return []feed.Venue{itch.Venue{}, mbl.Venue{}, deep.Venue{}} }
+func All() []feed.Venue { return []feed.Venue{itch.Venue{}, mbl.Venue{}, deep.Venue{}, mdp3.Venue{}} }
 
 // Find returns the venue of a protocol's name.
 func Find(protocol string) (feed.Venue, error) {
