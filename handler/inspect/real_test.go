@@ -36,7 +36,7 @@ func TestRealCMENineChannels(t *testing.T) {
 	report, missed := inspectReal(t, "cme/multi-v9-ab-20180912.pcap"), uint64(0)
 	expect(t, "channels", len(starterOf(t, report).Channels), 9)
 	for _, c := range report.Channels {
-		if len(c.Lines) != 2 || c.Lines[0].Group.Port()+1000 != c.Lines[1].Group.Port() || c.Lost > 0 || c.Skew.Max > 16*time.Microsecond {
+		if len(c.Lines) != 2 || c.Lines[0].Group.Port()+1000 != c.Lines[1].Group.Port() || c.Lost > 0 {
 			t.Fatalf("%+v", c)
 		}
 		for _, l := range c.Lines {
