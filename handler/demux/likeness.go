@@ -28,13 +28,16 @@ func (l likeness) String() string {
 // unless they were sent at one instant.
 func compare(ours, theirs []sample) likeness {
 	const neighbourhood, damagedOneIn = 1024, 4
+	// After a restart under the same name, several frames have each number.
+	const reach = 8
 	agreed, differed, distance := 0, 0, uint64(math.MaxUint64)
 	theirs = slices.SortedFunc(slices.Values(theirs), byNumber)
 	// Every frame is looked up, since a quiet feed overlaps a busy one in very few.
 	for i := range ours {
 		a := &ours[i]
 		place, _ := slices.BinarySearchFunc(theirs, *a, byNumber)
-		for j := max(place-1, 0); j <= place && j < len(theirs); j++ {
+		agrees, differs := false, false
+		for j := max(place-reach, 0); j < min(place+reach, len(theirs)) && !agrees; j++ {
 			b := &theirs[j]
 			if a.probe != b.probe || a.Session != b.Session {
 				continue
@@ -47,10 +50,15 @@ func compare(ours, theirs []sample) likeness {
 				}
 			case !named && a.blank && b.blank && a.SentNs != b.SentNs:
 			case bytes.Equal(a.message(first), b.message(first)):
-				agreed++
+				agrees = true
 			default:
-				differed++
+				differs = true
 			}
+		}
+		if agrees {
+			agreed++
+		} else if differs {
+			differed++
 		}
 	}
 	switch {

@@ -49,7 +49,7 @@ func (in *Inspection) refuse(file *capture.File) error {
 			}
 		}
 	}
-	return fmt.Errorf("%s is neither pcap nor pcapng", file.Name())
+	return fmt.Errorf("%s is neither pcap nor pcapng; for a file of bare messages, try twinfeed replay FILE --summary -", file.Name())
 }
 
 // Run reads the captures to their end. If it returns both a report and an

@@ -9,14 +9,19 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/bench/sim/iex"
 	"github.com/twinfeed/twinfeed/bench/sim/nasdaq"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/inspect"
 )
 
-func simulate(t *testing.T, options sim.Options) (traffic []datagram) {
+func simulate(t *testing.T, options sim.Options) []datagram {
 	venue, err := nasdaq.New(options)
 	check(t, err)
+	return trafficOf(t, venue.Venue)
+}
+
+func trafficOf(t *testing.T, venue *sim.Venue) (traffic []datagram) {
 	check(t, venue.Play(t.Context(), func(timeNs int64, line int, packet []byte) error {
 		traffic = append(traffic, datagram{timeNs, []string{lineA, lineB}[line], slices.Clone(packet)})
 		return nil
@@ -98,6 +103,17 @@ func TestNewSessionIsNoLoss(t *testing.T) {
 	expect(t, "restart", shown(c, "restart"), "1 new session")
 	expect(t, "loss", c.Loss, inspect.Loss{})
 	expect(t, "ends", [2]uint64{c.Sessions[0].Next, c.Sessions[1].Next}, [2]uint64{2001, 1001})
+}
+
+func TestRestartUnderOneNameKeepsTheLinesPaired(t *testing.T) {
+	for seed := range uint64(20) {
+		faults := sim.Faults{NewSessionAfter: 300 + 100*seed, LossA: 0.05, Reorder: 0.05, Duplicate: 0.05, Repack: true, SwitchLag: 2 * time.Millisecond}
+		venue, err := iex.New(iex.Options{KeepSessionID: true, Options: sim.Options{Seed: seed, Messages: 3000, Faults: faults}})
+		check(t, err)
+		c := onlyChannel(t, inspectFile(t, captureOf(t, trafficOf(t, venue.Venue))), 2)
+		expect(t, "restart", shown(c, "restart"), "1 restart within a session")
+		expect(t, "messages, lost", [2]uint64{c.Messages, c.Lost}, [2]uint64{3000, 0})
+	}
 }
 
 func TestDamagedPacketsAreSetAside(t *testing.T) {
