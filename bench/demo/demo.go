@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"time"
 
+	"github.com/twinfeed/twinfeed/bench/sim/venues"
 	"github.com/twinfeed/twinfeed/publish/client"
 	"github.com/twinfeed/twinfeed/publish/export"
 )
@@ -20,6 +22,7 @@ const settleTimeout = time.Minute
 
 // Options describe a demonstration.
 type Options struct {
+	Protocol  *venues.Protocol
 	For       time.Duration // endless if zero
 	Seed      uint64
 	Multicast bool // only inside a network namespace of our own
@@ -55,6 +58,11 @@ func run(ctx context.Context, stage *stage, options Options) error {
 	if err != nil {
 		return err
 	}
+	if plan.queue != "" { // the handler refuses a queue that is not there
+		if err := errors.Join(stage.start(plan.simulator...), awaitListener(ctx, plan.queue)); err != nil {
+			return err
+		}
+	}
 	if err := stage.start("run", "--config", plan.config); err != nil {
 		return err
 	}
@@ -63,10 +71,12 @@ func run(ctx context.Context, stage *stage, options Options) error {
 		return err
 	}
 	defer reader.Close()
-	if err := stage.start(plan.simulator...); err != nil {
-		return err
+	if plan.queue == "" {
+		if err := stage.start(plan.simulator...); err != nil {
+			return err
+		}
 	}
-	fmt.Fprintf(options.Out, "Lines %s and %s, with loss, reordering and unreliable recovery servers.\n", plan.lines[0], plan.lines[1])
+	fmt.Fprintln(options.Out, plan.summary)
 	fmt.Fprintf(options.Out, "In another terminal, try: %s tail --ring %s\n\n", os.Args[0], plan.ring)
 
 	view := newView(options.Out, reader, plan.ring)
@@ -76,10 +86,22 @@ func run(ctx context.Context, stage *stage, options Options) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, settleTimeout)
 	defer cancel()
-	if err := view.showUntil(ctx, view.ended); err != nil {
-		return fmt.Errorf("the handler did not reach the end of the session: %w", err)
+	// Not every venue marks its end, so the books get time to catch up.
+	var difference error
+	if err := view.showUntil(ctx, func() bool { difference = compare(options.Out, reader, want); return difference == nil }); err != nil {
+		return errors.Join(difference, err)
 	}
-	return compare(options.Out, reader, want)
+	return nil
+}
+
+func awaitListener(ctx context.Context, address string) error {
+	for ctx.Err() == nil {
+		if conn, err := net.Dial("tcp", address); err == nil {
+			return conn.Close()
+		}
+		time.Sleep(lookInterval)
+	}
+	return ctx.Err()
 }
 
 func compare(out io.Writer, reader *client.Client, want []byte) error {

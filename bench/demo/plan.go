@@ -3,63 +3,96 @@ package demo
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+
+	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/bench/sim/venues"
 )
 
-const configuration = `ring = %q
+const (
+	commonKeys = `ring = %q
 ring_records = 262144
 ring_snapshot_mib = 8
 
 [[channel]]
 name = "demo"
-protocol = "itch"
-a = { group = %q, interface = "lo" }
+protocol = %q
+`
+	lineKeys = `a = { group = %q, interface = "lo" }
 b = { group = %q, interface = "lo" }
 retransmit = { address = "tcp://%s", user = "DEMO", timeout = "300ms" }
-snapshot = { address = "tcp://%s", user = "DEMO", timeout = "300ms", per_minute = 120 }
 `
+	snapshotKeys = `snapshot = { address = "tcp://%s", user = "DEMO", timeout = "300ms", per_minute = 120 }
+`
+	loopKeys = `channel_id = %q
+snapshot = { address = "udp://%v", interface = "lo" }
+definitions = { address = "udp://%v", interface = "lo" }
+`
+	queueKeys = `url = "nats://%s"
+subject = "demo"
+`
+)
 
 // plan is the addresses and files on which the processes agree.
 type plan struct {
 	ring, config, books string
-	lines               [2]string
+	queue               string // its address, if the venue has one
+	summary             string
+	keys                []byte
 	simulator           []string
 }
 
 func newPlan(folder string, options Options) (*plan, error) {
-	p := &plan{
-		ring: filepath.Join(folder, "ring"), config: filepath.Join(folder, "demo.toml"), books: filepath.Join(folder, "books.csv"),
-		lines: [2]string{"239.77.1.1:26400", "239.77.1.2:26400"},
-	}
-	free, err := freeAddresses()
+	p := &plan{ring: filepath.Join(folder, "ring"), config: filepath.Join(folder, "demo.toml"), books: filepath.Join(folder, "books.csv")}
+	streams, groups, err := freeAddresses()
 	if err != nil {
 		return nil, err
 	}
-	if !options.Multicast {
-		p.lines = [2]string(free[2:])
+	if options.Multicast {
+		for i := range groups {
+			groups[i] = fmt.Sprintf("239.77.1.%d:26400", 1+i)
+		}
 	}
-	p.simulator = []string{
-		"sim", "--faults", "--seed", fmt.Sprint(options.Seed), "--for", options.For.String(), "--linger", "0", "--books", p.books,
-		"--a", p.lines[0], "--b", p.lines[1], "--interface", "lo", "--replay", free[0], "--snapshot", free[1],
+	p.add(fmt.Sprintf(commonKeys, p.ring, options.Protocol.Name), "sim", "--protocol", options.Protocol.Name,
+		"--faults", "--seed", fmt.Sprint(options.Seed), "--for", options.For.String(), "--linger", "0", "--books", p.books)
+	if options.Protocol.Transport == venues.Queue {
+		p.queue, p.summary = streams[0], fmt.Sprintf("A NATS server on %s, with loss and reordering.", streams[0])
+		p.add(fmt.Sprintf(queueKeys, p.queue), "--queue", p.queue, "--subject", "demo", "--delay", "500ms")
+	} else {
+		p.summary = fmt.Sprintf("Lines %s and %s, with loss, reordering and unreliable recovery servers.", groups[0], groups[1])
+		p.add(fmt.Sprintf(lineKeys, groups[0], groups[1], streams[0]), "--a", groups[0], "--b", groups[1], "--interface", "lo", "--replay", streams[0])
 	}
-	return p, os.WriteFile(p.config, fmt.Appendf(nil, configuration, p.ring, p.lines[0], p.lines[1], free[0], free[1]), 0o600)
+	switch options.Protocol.Transport {
+	case venues.Lines:
+		p.add(fmt.Sprintf(snapshotKeys, streams[1]), "--snapshot", streams[1])
+	case venues.Loops:
+		snapshots, definitions := sim.Destinations{netip.MustParseAddrPort(groups[0]), netip.MustParseAddrPort(groups[1])}.Loops()
+		p.add(fmt.Sprintf(loopKeys, options.Protocol.ChannelID, snapshots, definitions))
+	}
+	return p, os.WriteFile(p.config, p.keys, 0o600)
 }
 
-// freeAddresses returns two loopback addresses for TCP and two for UDP.
-func freeAddresses() (free [4]string, err error) {
-	for i := range 2 {
+// add gives the handler some keys, and the simulator the flags that go with them.
+func (p *plan) add(keys string, flags ...string) {
+	p.keys, p.simulator = append(p.keys, keys...), append(p.simulator, flags...)
+}
+
+// freeAddresses returns loopback addresses for TCP and for UDP.
+func freeAddresses() (streams, datagrams [2]string, err error) {
+	for i := range streams {
 		stream, err := net.Listen("tcp", "127.0.0.1:0")
 		if err != nil {
-			return free, err
+			return streams, datagrams, err
 		}
 		defer stream.Close() // held, so that the next one differs
 		datagram, err := net.ListenPacket("udp", "127.0.0.1:0")
 		if err != nil {
-			return free, err
+			return streams, datagrams, err
 		}
 		defer datagram.Close()
-		free[i], free[2+i] = stream.Addr().String(), datagram.LocalAddr().String()
+		streams[i], datagrams[i] = stream.Addr().String(), datagram.LocalAddr().String()
 	}
-	return free, nil
+	return streams, datagrams, nil
 }

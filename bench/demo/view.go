@@ -54,12 +54,6 @@ func (v *view) showUntil(ctx context.Context, done func() bool) error {
 	return nil
 }
 
-// ended reports whether the books are live at the end of the venue's session.
-func (v *view) ended() bool {
-	books := v.reader.Books()
-	return len(books) > 0 && books[0].Live() && books[0].Phase() == feed.PhaseEnded
-}
-
 func (v *view) say(format string, args ...any) {
 	fmt.Fprintf(v.out, "%7.3fs  %s\n", time.Since(v.started).Seconds(), fmt.Sprintf(format, args...))
 }
@@ -91,8 +85,9 @@ func (v *view) showTable() error {
 		r.Messages, r.Duplicates, r.Reordered, r.Gaps, r.Retransmits, r.Snapshots)
 	books := v.reader.Books()
 	for _, b := range books[:min(len(books), booksShown)] {
-		bid, ask := b.Best(feed.Bid), b.Best(feed.Ask)
-		fmt.Fprintf(v.out, "          %-8s %6d at %-9v | %9v for %-6d %v\n", b.Symbol(), bid.Size, bid.Price, ask.Price, ask.Size, b.Condition().State)
+		bid, ask, scale := b.Best(feed.Bid), b.Best(feed.Ask), b.Scale()
+		fmt.Fprintf(v.out, "          %-8s %6s at %-9s | %9s for %-6s %v\n", b.Symbol(),
+			scale.AppendSize(nil, bid.Size), scale.AppendPrice(nil, bid.Price), scale.AppendPrice(nil, ask.Price), scale.AppendSize(nil, ask.Size), b.Condition().State)
 	}
 	return nil
 }

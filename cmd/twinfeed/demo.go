@@ -9,18 +9,24 @@ import (
 
 	"github.com/twinfeed/twinfeed/bench/demo"
 	"github.com/twinfeed/twinfeed/bench/netns"
+	"github.com/twinfeed/twinfeed/bench/sim/venues"
 )
 
 type demoCommand struct {
-	For  time.Duration `placeholder:"D" help:"Stop after this long, and compare every book with the simulator's (default until interrupted)."`
-	Seed uint64        `default:"1" help:"Decides the order flow and every fault."`
+	Protocol string        `default:"itch" help:"The venue's protocol: itch, deep, mdp3 or mbl."`
+	For      time.Duration `placeholder:"D" help:"Stop after this long, and compare every book with the simulator's (default until interrupted)."`
+	Seed     uint64        `default:"1" help:"Decides the order flow and every fault."`
 }
 
 func (c *demoCommand) Run(ctx context.Context) error {
 	if c.For < 0 {
 		return usageError{errors.New("--for must be above zero")}
 	}
-	options := demo.Options{For: c.For, Seed: c.Seed, Out: os.Stdout, Multicast: netns.Inside()}
+	protocol, err := venues.Find(c.Protocol)
+	if err != nil {
+		return usageError{err}
+	}
+	options := demo.Options{Protocol: protocol, For: c.For, Seed: c.Seed, Out: os.Stdout, Multicast: netns.Inside()}
 	if options.Multicast {
 		// One Ctrl-C comes twice, from the terminal and through the parent, and
 		// must not cut the cleaning up short.

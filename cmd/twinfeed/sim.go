@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
-	"github.com/twinfeed/twinfeed/bench/sim/nasdaq"
+	"github.com/twinfeed/twinfeed/bench/sim/venues"
 	"github.com/twinfeed/twinfeed/feed/outfile"
 )
 
 type simCommand struct {
-	Protocol    string        `default:"itch" enum:"itch" help:"The venue's protocol: itch."`
+	Protocol    string        `default:"itch" help:"The venue's protocol: itch, deep, mdp3 or mbl."`
 	Seed        uint64        `default:"1" help:"Decides the order flow and every fault."`
 	Symbols     int           `placeholder:"N" help:"Number of symbols (default 20)."`
 	LiveOrders  int           `placeholder:"N" help:"Most orders resting at once (default 100 per symbol)."`
@@ -33,16 +33,19 @@ type simCommand struct {
 	TTL       int            `group:"Lines" name:"ttl" placeholder:"N" help:"Multicast TTL: 0 stays on this host (default), 1 reaches the link."`
 	Linger    time.Duration  `group:"Lines" default:"3s" help:"Keep serving this long after the last message; 0 is until interrupted."`
 
-	Replay       string `group:"Recovery" placeholder:"ADDR" help:"Serve SoupBinTCP replay here."`
-	Rerequest    string `group:"Recovery" placeholder:"ADDR" help:"Serve MoldUDP64 re-requests here."`
-	Snapshot     string `group:"Recovery" placeholder:"ADDR" help:"Serve GLIMPSE snapshots here."`
+	Queue   string `group:"Queue (mbl)" placeholder:"ADDR" help:"Serve NATS on this loopback address (default any port)."`
+	Subject string `group:"Queue (mbl)" placeholder:"NAME" help:"Subject to publish on (default mbl)."`
+
+	Replay       string `group:"Recovery" placeholder:"ADDR" help:"Serve retransmission over TCP here."`
+	Rerequest    string `group:"Recovery" placeholder:"ADDR" help:"Serve retransmission over UDP here."`
+	Snapshot     string `group:"Recovery" placeholder:"ADDR" help:"Serve snapshots here."`
 	User         string `group:"Recovery" placeholder:"NAME" help:"User that logins must give (default DEMO)."`
 	PasswordEnv  string `group:"Recovery" placeholder:"NAME" help:"Environment variable with the password (default a blank password)."`
 	ReplayWindow uint64 `group:"Recovery" placeholder:"N" help:"How many messages back retransmission reaches (default 4194304)."`
 
 	Books   string `group:"Files" placeholder:"FILE" help:"Write the final books as CSV; - is standard output."`
 	Capture string `group:"Files" placeholder:"FILE" help:"Write both lines to a .pcap or .pcapng file and send nothing."`
-	DayFile string `group:"Files" placeholder:"FILE" help:"Write a BinaryFILE day file and send nothing."`
+	DayFile string `group:"Files" placeholder:"FILE" help:"Write a day file (itch) or JSON Lines (mbl) and send nothing."`
 
 	Faults simFaultFlags `embed:"" group:"Faults (P is a probability)"`
 }
@@ -53,6 +56,7 @@ type simFaultFlags struct {
 	LossA           float64       `placeholder:"P" help:"Lose a packet on A."`
 	LossB           float64       `placeholder:"P" help:"Lose a packet on B."`
 	LossBoth        float64       `placeholder:"P" help:"Lose the same messages on both lines."`
+	LossLoop        float64       `placeholder:"P" help:"Lose a packet of a loop (mdp3)."`
 	LossRun         int           `placeholder:"N" help:"Each loss takes up to this many in a row (default 1)."`
 	Reorder         float64       `placeholder:"P" help:"Hold a packet back."`
 	Duplicate       float64       `placeholder:"P" help:"Send a packet twice."`
@@ -62,7 +66,9 @@ type simFaultFlags struct {
 	Repack          bool          `help:"Pack the messages differently on each line."`
 	Skew            time.Duration `placeholder:"D" help:"How far B runs behind A; negative delays A."`
 	NewSessionAfter uint64        `placeholder:"N" help:"Start a new session after this many messages."`
+	KeepSessionID   bool          `name:"keep-session-id" help:"The new session restarts at 1 under the same id (deep)."`
 	SwitchLag       time.Duration `placeholder:"D" help:"How long one line stays in the old session (default 20ms)."`
+	ResetAfter      uint64        `placeholder:"N" help:"Reset the channel after this many packets (mdp3)."`
 	OutageAfter     time.Duration `placeholder:"D" help:"When the outage starts."`
 	OutageFor       time.Duration `placeholder:"D" help:"Silence both lines for this long."`
 
@@ -81,10 +87,10 @@ type simServerFaultFlags struct {
 
 func (f simFaultFlags) faults() sim.Faults {
 	faults := sim.Faults{
-		LossA: f.LossA, LossB: f.LossB, LossBoth: f.LossBoth, LossRun: f.LossRun,
+		LossA: f.LossA, LossB: f.LossB, LossBoth: f.LossBoth, LossLoop: f.LossLoop, LossRun: f.LossRun,
 		Reorder: f.Reorder, Duplicate: f.Duplicate, ReorderDelay: f.ReorderDelay,
 		Burst: f.Burst, BurstSize: f.BurstSize, Repack: f.Repack, Skew: f.Skew,
-		NewSessionAfter: f.NewSessionAfter, SwitchLag: f.SwitchLag,
+		NewSessionAfter: f.NewSessionAfter, SwitchLag: f.SwitchLag, ResetAfter: f.ResetAfter,
 		OutageAfter: f.OutageAfter, OutageFor: f.OutageFor,
 		Replay: sim.ServerFaults(f.Replay), Rerequest: sim.ServerFaults(f.Rerequest), Snapshot: sim.ServerFaults(f.Snapshot),
 		OldSnapshot: f.OldSnapshot, OldSnapshotAge: f.OldSnapshotAge,
@@ -96,6 +102,10 @@ func (f simFaultFlags) faults() sim.Faults {
 }
 
 func (c *simCommand) Run(ctx context.Context) error {
+	protocol, err := venues.Find(c.Protocol)
+	if err != nil {
+		return usageError{err}
+	}
 	password, isSet := os.LookupEnv(c.PasswordEnv)
 	if c.PasswordEnv != "" && !isSet {
 		return usageError{fmt.Errorf("--password-env: %s is not set", c.PasswordEnv)}
@@ -112,69 +122,63 @@ func (c *simCommand) Run(ctx context.Context) error {
 	if c.Capture != "" || c.DayFile != "" {
 		run = c.writeFiles
 	}
-	err := run(ctx, options)
+	err = run(ctx, protocol, venues.Options{Options: options, KeepSessionID: c.Faults.KeepSessionID})
 	if errors.Is(err, sim.ErrOptions) {
 		return usageError{err}
 	}
 	return err
 }
 
-func (c *simCommand) writeFiles(ctx context.Context, options sim.Options) (err error) {
-	if c.Interface+c.Replay+c.Rerequest+c.Snapshot != "" {
+func (c *simCommand) writeFiles(ctx context.Context, protocol *venues.Protocol, options venues.Options) (err error) {
+	if c.Interface+c.Replay+c.Rerequest+c.Snapshot+c.Queue != "" {
 		return usageError{errors.New("--capture and --day-file open no socket: drop --interface and the server addresses")}
 	}
-	var venue *nasdaq.Venue
+	var venue *venues.Venue
 	if c.DayFile != "" {
-		if venue, err = nasdaq.WriteDayFile(ctx, options, c.DayFile); err != nil {
+		if venue, err = protocol.WriteDayFile(ctx, options, c.DayFile); err != nil {
 			return err
 		}
 	}
 	if c.Capture != "" {
-		if venue, err = nasdaq.New(options); err != nil {
-			return err
-		}
-		if err = sim.WriteCapture(ctx, venue.Venue, c.Capture, sim.Destinations{c.A, c.B}); err != nil {
+		if venue, err = protocol.WriteCapture(ctx, options, c.Capture, c.addresses()); err != nil {
 			return err
 		}
 	}
 	return c.report(venue)
 }
 
-func (c *simCommand) serve(ctx context.Context, options sim.Options) error {
+func (c *simCommand) addresses() venues.Addresses {
+	return venues.Addresses{Queue: c.Queue, Subject: c.Subject, NetworkOptions: sim.NetworkOptions{
+		Lines: sim.Destinations{c.A, c.B}, Interface: c.Interface, TTL: c.TTL, Linger: c.Linger,
+		Replay: c.Replay, Rerequest: c.Rerequest, Snapshot: c.Snapshot,
+	}}
+}
+
+func (c *simCommand) serve(ctx context.Context, protocol *venues.Protocol, options venues.Options) error {
 	if c.Start.IsZero() {
 		options.StartNs = time.Now().UnixNano()
 	}
-	venue, err := nasdaq.New(options)
+	venue, server, err := protocol.Listen(options, c.addresses())
 	if err != nil {
 		return err
 	}
-	network, err := sim.Listen(venue.Venue, sim.NetworkOptions{
-		Lines: sim.Destinations{c.A, c.B}, Interface: c.Interface, TTL: c.TTL, Linger: c.Linger,
-		Replay: c.Replay, Rerequest: c.Rerequest, Snapshot: c.Snapshot,
-	})
-	if err != nil {
-		return err
-	}
-	for _, service := range []sim.Service{sim.Replay, sim.Rerequest, sim.Snapshot} {
-		if address := network.Address(service); address != "" {
-			fmt.Fprintf(os.Stderr, "sim: %v server on %s\n", service, address)
-		}
+	for _, service := range server.Services {
+		fmt.Fprintf(os.Stderr, "sim: %s\n", service)
 	}
 	fmt.Fprintf(os.Stderr, "sim: sending session %s\n", venue.Session().Name)
 	reported := make(chan error)
 	go func() {
-		<-network.Sent()
+		<-server.Sent()
 		reported <- c.report(venue)
 	}()
-	return errors.Join(network.Run(ctx), <-reported)
+	return errors.Join(server.Run(ctx), <-reported)
 }
 
-func (c *simCommand) report(venue *nasdaq.Venue) error {
-	session, model := venue.Session(), venue.Model()
-	fmt.Fprintf(os.Stderr, "sim: session %s stopped at message %d with %d live orders\n",
-		session.Name, session.Next()-1, model.LiveOrders())
+func (c *simCommand) report(venue *venues.Venue) error {
+	session := venue.Session()
+	fmt.Fprintf(os.Stderr, "sim: session %s stopped at message %d\n", session.Name, session.Next()-1)
 	if c.Books == "" {
 		return nil
 	}
-	return outfile.Write(c.Books, model.WriteBooks)
+	return outfile.Write(c.Books, venue.WriteBooks)
 }
