@@ -143,7 +143,7 @@ func (d *decoder) lookUp(id uint32) int {
 	}
 	d.lastID, d.lastIndex = uint64(id), index
 	if !d.batch.Named[index] && d.namedIn[index] != d.call {
-		d.name(index, id, nil).Flags = feed.FlagAssumed | feed.FlagEnd
+		d.name(index, id, nil).Flags = feed.FlagAssumed // without FlagEnd, so that it goes out with its state
 	}
 	return index
 }

@@ -1,0 +1,70 @@
+package mdp3
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/bench/sim/cme"
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// Offsets in a packet whose first message is incremental.
+const (
+	templateAt   = 16
+	firstEntryAt = 36
+)
+
+var encoder = cme.Encoder{NowNs: sim.DefaultStartNs}
+
+var bid = cme.Entry{Security: 7, RptSeq: 1, Rank: 1, Level: sim.Level{Price: -5, Size: 3, Orders: 2}}
+
+type reader struct {
+	feed.Decoder
+	frame feed.Frame
+	batch *feed.Batch
+}
+
+func newReader(named bool) *reader {
+	r := &reader{Decoder: Venue{}.NewDecoder(feed.Settings{}), batch: feed.NewBatch(Venue{}.Rules())}
+	for i := range r.batch.Named {
+		r.batch.Named[i] = named
+	}
+	return r
+}
+
+func (r *reader) read(packet []byte) error {
+	if err := r.Frame(packet, &r.frame); err != nil {
+		return err
+	}
+	return r.Decode(&r.frame, r.batch)
+}
+
+func (r *reader) kinds() (kinds []feed.Kind) {
+	for _, record := range r.batch.Records {
+		kinds = append(kinds, record.Kind)
+	}
+	return kinds
+}
+
+func patched(packet []byte, at int, data ...byte) []byte {
+	packet = slices.Clone(packet)
+	copy(packet[at:], data)
+	return packet
+}
+
+// simulated returns the packets of line A, of the snapshot loop and of the definition loop.
+func simulated(t testing.TB) (line, snapshots, definitions [][]byte) {
+	venue, err := cme.New(sim.Options{Seed: 1, Messages: 1500, Symbols: 12, Faults: sim.Faults{ResetAfter: 300}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	streams := map[int][][]byte{}
+	if err := venue.Play(t.Context(), func(_ int64, stream int, packet []byte) error {
+		streams[stream] = append(streams[stream], slices.Clone(packet))
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return streams[sim.LineA], streams[sim.SnapshotLoop], streams[sim.DefinitionLoop]
+}
