@@ -70,6 +70,7 @@ type Arbiter struct {
 	window window
 	firsts [256]arrival
 	part   feed.Frame
+	offset offset
 }
 
 // New returns an arbiter that waits for its first frame.
@@ -116,7 +117,11 @@ func (a *Arbiter) Offer(frame *feed.Frame, at *Arrival) error {
 	first, end, _ := a.window.missing(max(frame.First, a.next), frame.End)
 	isNew := first < end
 	if isNew {
-		if err := a.check(frame, at); err != nil {
+		err := a.check(frame, at)
+		if err == nil && !a.follows(frame) {
+			err = errOffset
+		}
+		if err != nil {
 			if first <= a.highest { // the message exists, whatever it was
 				a.believe(at.Line, first+1, at.AtNs)
 			}
@@ -165,6 +170,9 @@ func (a *Arbiter) Fill(frame *feed.Frame, receivedNs int64) (uint64, error) {
 	if err := a.consumer.Decode(frame); err != nil {
 		return 0, err
 	}
+	if a.offset.contradicted = !a.follows(frame); a.offset.contradicted {
+		return 0, errOffset
+	}
 	used := frame.End - a.next
 	a.highest = max(a.highest, frame.End)
 	a.apply(frame, receivedNs, true)
@@ -197,6 +205,7 @@ func (a *Arbiter) take(frame *feed.Frame, receivedNs, atNs int64) (used uint64) 
 }
 
 func (a *Arbiter) apply(frame *feed.Frame, receivedNs int64, decoded bool) {
+	a.offset.pass(frame, a.next)
 	if frame.First < a.next {
 		a.part = a.decoder.Cut(frame, a.next, frame.End)
 		frame, decoded = &a.part, false

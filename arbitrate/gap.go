@@ -86,6 +86,9 @@ func (a *Arbiter) HoleFrom(number uint64) feed.Hole {
 
 // SkipTo gives up the numbers before one, and ends a Hold.
 func (a *Arbiter) SkipTo(number uint64) {
+	if number != a.next {
+		a.offset = offset{kept: a.offset.kept}
+	}
 	a.next, a.held = number, false
 	a.highest = max(a.highest, number)
 }

@@ -28,6 +28,10 @@ func isPrint(r *feed.Record) bool { return r.Kind == feed.KindTrade || r.Kind ==
 // units that it should follow are given up.
 func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used bool) {
 	in, head := &s.all[index], &unit[0]
+	if head.VenueNs < in.restartNs { // of the numbering before
+		s.counters.Lines[0].Late++
+		return true
+	}
 	if previous := previousOf(head); previous != in.last {
 		switch {
 		case head.Seq <= in.last && s.skipRepeat(in, unit):
@@ -35,18 +39,32 @@ func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used b
 		case head.Seq > in.last && !force:
 			return false
 		}
+		if head.Seq <= in.last && !s.ordered() {
+			in.restartNs = head.VenueNs
+		}
 		if s.miss(index, head); in.phase == waiting {
 			return false
 		}
+		if !s.ordered() {
+			s.show(index) // or the books would hold what follows to a live book's standard
+		}
 		if previous == 0 {
+			in.unnumbered = false
 			s.setPhase(in, proven, feed.NoReason)
 		}
 	} else if in.phase == suspect {
 		s.setPhase(in, proven, feed.NoReason)
 	}
 	if head.Kind == feed.KindSnapshot {
+		if in.phase == unproven && in.hasBook && !s.ordered() {
+			s.stage.EndEvents() // the books take a batch's states before its levels
+			s.stage.Flush()
+		}
 		in.unnumbered = false
 		s.setPhase(in, proven, feed.NoReason)
+	}
+	if previousOf(head) == 0 && !s.ordered() {
+		in.restartNs = head.VenueNs
 	}
 	in.last, in.lastNs = head.Seq, head.VenueNs
 	s.apply(index, unit)

@@ -46,6 +46,7 @@ type instrument struct {
 
 	queue     []feed.Record
 	dueNs     int64
+	restartNs int64  // units older than this belong to an earlier numbering
 	needs     uint64 // a snapshot must reflect all the channel's numbers below this
 	covered   uint64 // its last snapshot's number
 	statusAt  uint64 // the channel's number when its status was last known
@@ -60,15 +61,20 @@ type Instruments struct {
 	stage    *book.Stage
 	counters *feed.Counters
 
-	all       []instrument
-	extent    int
-	whole     bool   // an instrument that has not been seen has missed nothing
-	holeEnd   uint64 // of the channel's last hole
-	doubtful  int    // suspect or waiting
-	undefined int    // known, but not ready
-	outdated  bool   // the last hole may hide a definition
-	midEvent  bool
-	wasReset  bool
+	all         []instrument
+	extent      int
+	whole       bool   // an instrument that has not been seen has missed nothing
+	holeEnd     uint64 // of the channel's last hole
+	doubtful    int    // suspect or waiting
+	undefined   int    // known, but not ready
+	outdated    bool   // the last hole may hide a definition
+	statusesDue bool   // or a status, which no reset or later unit makes up for
+	midEvent    bool
+	wasReset    bool
+
+	// The latest statuses of groups, for instruments whose group is learnt afterwards.
+	groupStatuses    [64]feed.Record
+	groupStatusCount int
 
 	at        Position
 	deadlines []int32 // a ring of indexes, the earliest first
@@ -224,13 +230,27 @@ func (s *Instruments) release(index int) {
 }
 
 func (s *Instruments) spreadStatus(r *feed.Record) {
+	s.groupStatuses[s.groupStatusCount%len(s.groupStatuses)] = *r
+	s.groupStatusCount++
 	for index := range s.all[:s.extent] {
-		in := &s.all[index]
-		if in.defined && in.group[0] == r.Aux && (r.Price == 0 || in.group[1] == uint64(r.Price)) {
-			status := s.note(feed.KindStatus, index)
-			status.Flags, status.Code, status.Aux, status.VenueNs = feed.FlagEnd, r.Code, uint64(r.Size), r.VenueNs
-			in.statusAt = r.VenueSeq
-			s.stage.Take(&status)
+		s.takeGroupStatus(index, r)
+	}
+}
+
+func (s *Instruments) takeGroupStatus(index int, r *feed.Record) {
+	if in := &s.all[index]; in.defined && in.group[0] == r.Aux && (r.Price == 0 || in.group[1] == uint64(r.Price)) {
+		status := s.note(feed.KindStatus, index)
+		status.Flags, status.Code, status.Aux, status.VenueNs = feed.FlagEnd, r.Code, uint64(r.Size), r.VenueNs
+		in.statusAt = r.VenueSeq
+		s.stage.Take(&status)
+	}
+}
+
+// catchUpStatus gives an instrument what its group was told while it had no definition.
+func (s *Instruments) catchUpStatus(index int) {
+	for i := max(s.groupStatusCount-len(s.groupStatuses), 0); i < s.groupStatusCount; i++ {
+		if r := &s.groupStatuses[i%len(s.groupStatuses)]; r.VenueSeq >= max(s.all[index].statusAt, s.holeEnd) {
+			s.takeGroupStatus(index, r)
 		}
 	}
 }

@@ -98,7 +98,11 @@ func (a *Arbiter) leftByMistake(frame *feed.Frame, at *Arrival) bool {
 // once a second frame has gone on from it.
 func (a *Arbiter) restartsAtOne(frame *feed.Frame, at *Arrival) bool {
 	l := &a.lines[at.Line]
-	if frame.SentNs <= l.sentNs || frame.First >= min(l.high, a.next) {
+	high := l.high
+	if l.lone {
+		high = l.beforeLone
+	}
+	if frame.SentNs <= l.sentNs || frame.First >= high {
 		return false
 	}
 	l.rewound.add(frame, at.AtNs, a.options.Window)
@@ -114,6 +118,9 @@ func (a *Arbiter) precedesRestart(frame *feed.Frame) bool {
 // the number we are waiting for was a wrong one, or the venue has started over.
 func (a *Arbiter) hasLostItsPlace(frame *feed.Frame, at *Arrival) bool {
 	l := &a.lines[at.Line]
+	if a.offset.contradicted {
+		return true
+	}
 	if frame.End >= a.next {
 		l.wentBack = false
 		return false
@@ -139,6 +146,7 @@ func (a *Arbiter) restart(frame *feed.Frame, at *Arrival) {
 	a.highest, a.tailNs, a.freshNs = max(frame.First, 1), at.AtNs, at.AtNs
 	a.firsts = [len(a.firsts)]arrival{}
 	a.window.clear()
+	a.offset = offset{}
 	for i := range a.lines {
 		a.lines[i] = line{heardNs: a.lines[i].heardNs}
 	}

@@ -9,8 +9,10 @@ type Frame struct {
 	Session    Session
 	First, End uint64 // End is the number after the last
 	Body       []byte
-	Final      bool  // the session has ended
-	SentNs     int64 // by the venue's clock, if it says
+	Final      bool // the session has ended
+	// Offset is one more than the bytes of all the bodies before, if the venue says.
+	Offset uint64
+	SentNs int64 // by the venue's clock, if it says
 }
 
 // Decoder reads one channel. It is called once per packet, not per message,

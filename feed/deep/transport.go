@@ -48,7 +48,7 @@ func readSegment(segment []byte, frame *feed.Frame) error {
 	frame.Session = feed.Session{}
 	*(*[sessionBytes]byte)(frame.Session[:]) = [sessionBytes]byte(segment[2:])
 	frame.First, frame.End, frame.Body = first, first+uint64(count), segment[headerBytes:]
-	frame.Final, frame.SentNs = false, int64(le.Uint64(segment[32:]))
+	frame.Final, frame.Offset, frame.SentNs = false, le.Uint64(segment[16:])+1, int64(le.Uint64(segment[32:]))
 	switch {
 	case segmentBytes(segment) != len(segment):
 		return errPayload

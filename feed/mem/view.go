@@ -37,3 +37,8 @@ func At[T any](values []T, i int) *T {
 func Overlay[T any](data []byte, offset int) *T {
 	return (*T)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), offset))
 }
+
+// Bytes is the reverse of View.
+func Bytes[T any](values []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*SizeOf[T]())
+}

@@ -1,19 +1,17 @@
 package live
 
 import (
-	"log/slog"
-
 	"github.com/twinfeed/twinfeed/feed/queue"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/shard"
 )
 
 // openQueue subscribes to a channel's subject, which stands in for line A.
-func (t *thread) openQueue(c *config.Channel, options *shard.ChannelOptions) error {
+func (t *thread) openQueue(c *config.Channel, options *shard.ChannelOptions, warn func(string)) error {
 	subscription, err := queue.Open(queue.Options{
 		URL: c.URL, Subject: c.Subject, BufferBytes: c.SocketBufferMiB << 20,
 		Heartbeat: min(options.SilenceDeadline/4, queue.DefaultHeartbeat), Wake: t.sleeper.wake,
-		Warn: func(warning string) { slog.Warn(warning, "channel", c.Name) },
+		Warn: warn,
 	})
 	if err != nil {
 		return err

@@ -56,6 +56,11 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 	if options.Definitions, err = t.source(options.Venue, feed.Definitions, c.Definitions, string(c.ChannelID)); err != nil {
 		return err
 	}
+	if options.Venue.Rules().Queued {
+		if err := t.openQueue(c, &options, warn); err != nil {
+			return err
+		}
+	}
 	t.sockets = append(t.sockets, [2]*udp.Socket{})
 	for i, line := range c.Lines() {
 		if line == nil {
