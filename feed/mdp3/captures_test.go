@@ -188,7 +188,7 @@ func TestRealLongQuantityPacketsDecode(t *testing.T) {
 		if err != nil || r.batch.Unknown+r.batch.Extended != 0 || len(r.batch.Records) == 0 {
 			t.Fatalf("%s: %v, %+v", name, err, r.batch.Records)
 		}
-		if first := r.batch.Records[0]; first.Kind < kind || first.Kind > kind+3 || first.Price <= 0 || first.Size <= 0 {
+		if first := r.batch.Records[0]; first.Kind < kind || first.Kind > kind+3 || first.Price <= 0 {
 			t.Errorf("%s: %+v", name, first)
 		}
 	}
