@@ -7,7 +7,7 @@ func (s *Instruments) Needs(service feed.Service) bool {
 	if service == feed.Definitions {
 		return s.options.Definitions && (s.undefined > 0 || s.outdated)
 	}
-	return s.options.Snapshots && (s.doubtful > 0 || !s.whole)
+	return s.options.Snapshots && (s.doubtful > 0 || s.statusesDue)
 }
 
 // Load takes the records of a loop's frame. It takes none, and returns false,
@@ -36,7 +36,10 @@ func (s *Instruments) Load(records []feed.Record, at Position) (taken bool) {
 		switch {
 		case unit[0].Kind == feed.KindSnapshot:
 			s.loadSnapshot(index, unit)
-		case !in.defined || in.definedAt < s.holeEnd: // otherwise the stream's is newer
+		case !in.defined:
+			s.takeUnnumbered(index, unit)
+			s.catchUpStatus(index)
+		case in.definedAt < s.holeEnd: // otherwise the stream's is newer
 			s.takeUnnumbered(index, unit)
 		}
 		s.show(index)
@@ -47,10 +50,10 @@ func (s *Instruments) Load(records []feed.Record, at Position) (taken bool) {
 
 func (s *Instruments) loadSnapshot(index int, unit []feed.Record) {
 	in, head := &s.all[index], &unit[0]
-	in.offered = true
 	if head.Aux+1 < in.needs {
 		return
 	}
+	in.offered = true
 	wanted := in.ready && (in.phase == suspect || in.phase == waiting)
 	if wanted {
 		in.last, in.covered = head.Seq, head.Seq
@@ -85,8 +88,13 @@ func (s *Instruments) FinishPass(service feed.Service, lowest uint64, at Positio
 			}
 		})
 	} else if lowest+1 >= s.holeEnd {
-		s.whole = true
+		s.whole, s.statusesDue = true, false
 		s.each(at, func(index int, in *instrument) {
+			if in.statusAt != 0 && in.statusAt < s.holeEnd { // no snapshot has said whether it still holds
+				status := s.note(feed.KindStatus, index)
+				in.statusAt, status.Flags = 0, feed.FlagEnd
+				s.stage.Take(&status)
+			}
 			// The venue has no snapshot of an instrument that has never had an entry.
 			if (in.phase == suspect || in.phase == waiting) && !in.offered && lowest+1 >= in.needs {
 				s.empty(index)

@@ -95,7 +95,7 @@ func (s *Instruments) Doubt(index int) {
 // PassHole puts every book in doubt, because the channel's numbers before end
 // will never come. An instrument whose next unit follows on has missed nothing.
 func (s *Instruments) PassHole(at Position, end uint64) {
-	s.whole, s.holeEnd, s.outdated, s.midEvent = false, end, true, false
+	s.whole, s.holeEnd, s.outdated, s.statusesDue, s.midEvent = false, end, true, true, false
 	s.each(at, func(index int, in *instrument) {
 		if in.unnumbered {
 			s.clearBook(index)

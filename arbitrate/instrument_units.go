@@ -113,15 +113,17 @@ func (s *Instruments) miss(index int, head *feed.Record) {
 func (s *Instruments) apply(index int, unit []feed.Record) {
 	in := &s.all[index]
 	for i := range unit {
-		switch r := &unit[i]; {
-		case r.Kind == feed.KindSequence:
-		case r.Kind == feed.KindSnapshot:
+		switch r := &unit[i]; r.Kind {
+		case feed.KindSequence:
+		case feed.KindSnapshot:
 			s.clearBook(index)
-		case s.stage.Take(r):
+		default:
+			// Even a change that does not fit leaves a level to be cleared.
 			in.hasBook = in.hasBook || r.Kind == feed.KindLevel || r.Kind >= feed.KindRankInsert
-		case in.phase == proven && in.defined:
-			s.counters.Inconsistent++
-			s.lose(index, feed.ReasonInconsistent, s.at.Last+1)
+			if !s.stage.Take(r) && in.phase == proven && in.defined {
+				s.counters.Inconsistent++
+				s.lose(index, feed.ReasonInconsistent, s.at.Last+1)
+			}
 		}
 	}
 }
@@ -184,7 +186,8 @@ func (*Instruments) placeFor(in *instrument, head *feed.Record) int {
 func (s *Instruments) resize(in *instrument, records int) {
 	old := in.queue
 	if in.queue = nil; records > 0 {
-		in.queue = append(mem.Make[feed.Record](&s.arena, records)[:0], old...)
+		in.queue = mem.Make[feed.Record](&s.arena, records)[:len(old)]
+		copy(in.queue, old)
 	}
 	s.buffered += (records - cap(old)) * mem.SizeOf[feed.Record]()
 	mem.Free(&s.arena, old)
