@@ -33,6 +33,7 @@ type channel struct {
 	sinceWild int
 	tape      tape
 	oracle    oracle
+	looped
 }
 
 func (c *channel) options(name string) (shard.ChannelOptions, error) {
@@ -46,7 +47,9 @@ func (c *channel) options(name string) (shard.ChannelOptions, error) {
 	} else if c.Rerequest {
 		options.Retransmission, errs[0] = c.source(feed.Retransmission, sim.Rerequest, "udp")
 	}
-	if c.Snapshots {
+	if c.venue.HasLoops() {
+		errs[1] = c.attachLoops(&options)
+	} else if c.Snapshots {
 		options.Snapshot, errs[1] = c.source(feed.Snapshot, sim.Snapshot, "tcp")
 	}
 	return options, errors.Join(errs[:]...)
@@ -58,13 +61,17 @@ func (c *channel) source(service feed.Service, server sim.Service, network strin
 	// Tighter limits fit more attempts of each kind into a short run.
 	source.Timeout, source.PerMinute = source.Timeout/5, source.PerMinute*10
 	source.MaxHole = pick(c.dice, 20, source.MaxHole)
-	source.Dialogue, err = c.dialect.Protocol().NewDialogue(service, network, feed.Login{User: user})
+	source.Dialogue, err = c.dialect.Protocol().NewDialogue(service, network, login)
 	return source, err
 }
 
 // deliver puts what the venue has sent on the lines, damaged as planned.
 func (c *channel) deliver(nowNs int64) {
 	c.venue.Step(nowNs, func(index int, data []byte) {
+		if index > sim.LineB {
+			c.loop(index).deliver(data)
+			return
+		}
 		packet := feed.Packet{Data: slices.Clone(data), ReceivedNs: nowNs}
 		switch c.sinceWild++; {
 		case c.venue.Healed():
@@ -82,6 +89,9 @@ func (c *channel) deliver(nowNs int64) {
 
 // session returns the venue's session that the handler is following.
 func (c *channel) session() *sim.Session {
+	if sessions := c.venue.Sessions(); c.venue.HasLoops() {
+		return sessions[min(c.restarts, len(sessions)-1)]
+	}
 	for _, session := range c.venue.Sessions() {
 		if c.dialect.Names(c.handler.Session(), session) {
 			return session
@@ -92,11 +102,15 @@ func (c *channel) session() *sim.Session {
 
 // settled reports whether the handler has come as far as it should after healing.
 func (c *channel) settled() bool {
+	state, lost := c.handler.Condition().State, c.tape.current().holes != nil
 	want := feed.Live
-	if !c.hasSource() && c.tape.current().holes != nil {
+	switch {
+	case c.venue.HasLoops() && lost && !c.Snapshots: // only a late start is the whole channel's
+		want = min(state, feed.Partial)
+	case !c.hasSource() && lost:
 		want = feed.Partial
 	}
 	last := c.venue.Session()
 	return c.venue.Done() && c.session() == last && c.handler.Counters.Next == last.Next() &&
-		c.handler.Condition().State == want && !c.handler.Waiting()
+		state == want && !c.handler.Waiting() && !c.snapshots.joined && !c.definitions.joined
 }

@@ -32,16 +32,19 @@ func (o *oracle) at(session *sim.Session, venueSeq uint64) (Model, error) {
 
 func compare(book *client.Book, model Model) error {
 	bids, asks := model.Levels(book.Symbol())
-	var got []sim.Level
 	for side, want := range [][]sim.Level{feed.Bid: bids, feed.Ask: asks} {
-		got = slices.Grow(got[:0], len(want))
-		for level := range book.Levels(feed.Side(side)) {
-			got = append(got, sim.Level{Price: int64(level.Price), Size: level.Size, Orders: int(level.Orders)})
-		}
-		if !slices.Equal(got, want) {
+		if got := levelsOf(book, feed.Side(side)); !slices.Equal(got, want) {
 			return fmt.Errorf("%s is live after message %d with %v levels %v, but the venue has %v",
 				book.Symbol(), model.Next()-1, feed.Side(side), got, want)
 		}
 	}
 	return nil
+}
+
+func levelsOf(book *client.Book, side feed.Side) []sim.Level {
+	levels := make([]sim.Level, 0, 16)
+	for level := range book.Levels(side) {
+		levels = append(levels, sim.Level{Price: int64(level.Price), Size: level.Size, Orders: int(level.Orders)})
+	}
+	return levels
 }

@@ -23,6 +23,7 @@ type ChannelPlan struct {
 
 	Replay, Rerequest bool // at most one of them
 	Snapshots         bool
+	Definitions       bool // only a venue with loops has such a source
 	BufferBytes       int
 }
 

@@ -35,18 +35,23 @@ func (r *reader) check(u *client.Update) error {
 	case u.Kind == feed.KindHole && feed.Reason(u.Aux) == feed.ReasonOverrun:
 		r.overrun[number] = true
 		r.overruns++
+		c.overrunAt = u.Seq
+	case u.Kind == feed.KindTrade && c.venue.HasLoops():
+		if err := c.takeTrade(&u.Record); err != nil {
+			return err
+		}
 	case u.Kind == feed.KindTrade:
 		if err := r.checkTrade(number, &u.Record); err != nil {
 			return err
 		}
 	case u.Book == nil && u.Kind == feed.KindState:
 		if r.shown[number] = u.Condition().State; r.shown[number] == feed.Live {
-			return r.compareAll(c, at, true)
+			return r.compareAll(c, at, !c.venue.HasLoops())
 		}
 	case u.Kind == feed.KindReload:
 		return r.compareAll(c, at, false)
 	}
-	if u.Book == nil {
+	if u.Book == nil || u.Flags&feed.FlagEnd == 0 { // the book is as of the event's end
 		return nil
 	}
 	return r.compare(c, u.Book, at)
@@ -69,11 +74,18 @@ func (r *reader) compare(c *channel, book *client.Book, at place) error {
 	if book.Condition().State != feed.Live {
 		return nil
 	}
+	r.compared++
+	if c.venue.HasLoops() {
+		history, err := c.history(at.session)
+		if err != nil {
+			return err
+		}
+		return history.CheckAt(book, at.venueSeq)
+	}
 	model, err := c.oracle.at(at.session, at.venueSeq)
 	if err != nil {
 		return err
 	}
-	r.compared++
 	return compare(book, model)
 }
 
@@ -103,11 +115,30 @@ func (r *reader) compareAll(c *channel, at place, whole bool) error {
 func (r *reader) checkEnd(number int) error {
 	c := r.channels[number]
 	state, last := c.handler.Condition().State, c.venue.Session()
+	skipped := len(c.tape.unread) > 0 && !r.overrun[number]
+	if c.venue.HasLoops() {
+		skipped = slices.ContainsFunc(c.tape.unread, c.owed)
+	}
 	switch {
 	case r.shown[number] != state:
 		return fmt.Errorf("the handler ends %v, and the reader %v", state, r.shown[number])
-	case len(c.tape.unread) > 0 && !r.overrun[number]:
+	case skipped:
 		return fmt.Errorf("the last %d trades were skipped in silence", len(c.tape.unread))
 	}
-	return r.compareAll(c, place{session: last, venueSeq: last.Next() - 1}, state == feed.Live)
+	whole := state == feed.Live && (!c.venue.HasLoops() || c.mendsAll())
+	err := r.compareAll(c, place{session: last, venueSeq: last.Next() - 1}, whole)
+	if err == nil && whole && c.venue.HasLoops() {
+		return r.checkStatuses(c)
+	}
+	return err
+}
+
+func (r *reader) checkStatuses(c *channel) error {
+	history, err := c.history(c.venue.Session())
+	for _, book := range r.Books() {
+		if err == nil && book.Channel() == c.handler.Name && book.Condition().State == feed.Live {
+			err = history.CheckStatus(book, c.tape.current().holes != nil)
+		}
+	}
+	return err
 }

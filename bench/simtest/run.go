@@ -35,6 +35,8 @@ type Result struct {
 	Endings  []feed.State
 	Compared uint64 // live books held to the model
 	Overruns uint64
+	// FollowedOn counts the books that their own numbers made live again after a hole.
+	FollowedOn uint64
 }
 
 type run struct {
@@ -85,6 +87,7 @@ func Run(dialect Dialect, plan Plan, folder string) (result Result, err error) {
 	}
 	result = Result{Compared: r.reader.compared, Overruns: r.reader.overruns}
 	for _, c := range r.channels {
+		result.FollowedOn += c.followedOn
 		result.Counters = append(result.Counters, *c.handler.Counters)
 		result.Endings = append(result.Endings, c.handler.Condition().State)
 	}
@@ -114,6 +117,12 @@ func (r *run) tap(records []feed.Record) {
 		r.seq++
 		record.Seq = r.seq
 		c := r.channels[record.Instrument.Channel()]
+		if c.venue.HasLoops() {
+			c.watch(&record)
+			c.tape.add(&record, c.session())
+			c.tape.keepAscending()
+			continue
+		}
 		c.tape.add(&record, c.session())
 		if record.Kind == feed.KindState && record.Condition().State == feed.Live && !c.Snapshots && c.tape.current().holes != nil {
 			r.err = cmp.Or(r.err, errors.New("live after a loss that no snapshot made up for"))
@@ -184,7 +193,11 @@ func (r *run) checkEnd() error {
 				return fmt.Errorf("channel %d followed a session that the venue never had", number)
 			}
 			model, modelErr := c.oracle.at(s.session, s.session.Next()-1)
-			err = cmp.Or(err, modelErr, s.checkTrades(model.Trades()))
+			check := s.checkTrades
+			if c.venue.HasLoops() {
+				check = s.checkHeldTrades
+			}
+			err = cmp.Or(err, modelErr, check(model.Trades()))
 		}
 		if err != nil {
 			return fmt.Errorf("channel %d: %w", number, err)

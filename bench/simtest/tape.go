@@ -22,6 +22,7 @@ type stretch struct {
 	session *sim.Session
 	trades  []feed.Record
 	holes   []feed.Hole
+	cutAt   uint64 // the first number that the next session kept from being applied
 }
 
 // place is where in the venue's stream a record of the ring stands.
@@ -48,12 +49,23 @@ func (t *tape) add(r *feed.Record, session *sim.Session) {
 		if r.Size == 0 {
 			hole.End = math.MaxUint64
 		}
+		if feed.Reason(r.Aux) == feed.ReasonNewSession && s.cutAt == 0 {
+			s.cutAt = hole.First
+		}
 		s.holes = append(s.holes, hole)
 		return
 	case feed.KindTrade:
 		s.trades, t.unread = append(s.trades, *r), append(t.unread, *r)
 	}
 	t.places = append(t.places, place{r.Seq, r.VenueSeq, s.session})
+}
+
+// keepAscending moves the last place up to the one before. A record that was held
+// back is published at a later point of the stream than its own.
+func (t *tape) keepAscending() {
+	if n := len(t.places); n > 1 && t.places[n-1].session == t.places[n-2].session {
+		t.places[n-1].venueSeq = max(t.places[n-1].venueSeq, t.places[n-2].venueSeq)
+	}
 }
 
 func (t *tape) placeOf(seq uint64) place {
