@@ -35,6 +35,10 @@ type Rules struct {
 	// Queued means that messages come from a queue, and that decoding allocates.
 	Queued bool
 
+	// A trading day begins DayStarts after midnight in Zone, or in UTC if that is empty.
+	Zone      string
+	DayStarts time.Duration
+
 	GapDeadline     time.Duration
 	SilenceDeadline time.Duration
 

@@ -5,6 +5,8 @@ import (
 	_ "time/tzdata" // a minimal host may have no zone files
 )
 
+const zone = "America/New_York"
+
 // calendar turns ITCH's nanoseconds since New York's midnight into Unix time.
 type calendar struct {
 	newYork    *time.Location
@@ -13,7 +15,7 @@ type calendar struct {
 }
 
 func newCalendar(date time.Time) calendar {
-	newYork, err := time.LoadLocation("America/New_York")
+	newYork, err := time.LoadLocation(zone)
 	if err != nil {
 		panic(err) // the zone is embedded
 	}

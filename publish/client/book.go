@@ -10,6 +10,9 @@ import (
 // Book is one instrument's book, as of the last update handed out. The same
 // Book goes on serving its symbol through new sessions and handler restarts.
 type Book struct {
+	// Data is the caller's own, for what it keeps about each book.
+	Data any
+
 	key     bookKey
 	channel *channel // nil while the instrument is not known
 	index   int

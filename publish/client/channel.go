@@ -9,13 +9,14 @@ import (
 
 // channel is the client's copy of one channel's books.
 type channel struct {
-	shard  *shard
-	number int
-	name   string
-	limit  int
-	filter map[feed.Symbol]bool // nil for all
-	books  *book.Books
-	slots  []instrument // by index
+	shard    *shard
+	number   int
+	name     string
+	protocol string
+	limit    int
+	filter   map[feed.Symbol]bool // nil for all
+	books    *book.Books
+	slots    []instrument // by index
 
 	condition   feed.Condition
 	standingTo  uint64 // the condition and phase reflect records up to this Seq

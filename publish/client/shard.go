@@ -45,7 +45,7 @@ func (s *shard) open() error {
 			return err
 		}
 		s.channels = append(s.channels, &channel{
-			shard: s, number: number, name: described.Name, books: books, limit: described.Instruments,
+			shard: s, number: number, name: described.Name, protocol: described.Protocol, books: books, limit: described.Instruments,
 			filter: s.client.selection.symbolsOn(described.Name),
 		})
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
 
@@ -48,7 +49,7 @@ func TestEveryKindOfRecordIsExactJSON(t *testing.T) {
 		feed.KindIndicative: {"near": priceText, "far": "9007199.254740993"},
 	}
 	decode := func(r feed.Record) (object map[string]any) {
-		line := AppendRecord(nil, &r, feed.Scale{}, Quote(awkward), Quote(awkward))
+		line := AppendRecord(nil, &r, feed.Scale{}, jsontext.Quote(awkward), jsontext.Quote(awkward))
 		if err := json.Unmarshal(line, &object); err != nil || strings.Count(string(line), "\n") != 1 {
 			t.Fatalf("%s: %v", line, err)
 		}

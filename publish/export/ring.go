@@ -10,6 +10,7 @@ import (
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/client"
+	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
 )
 
 // BooksOf returns a client's books, or those of some symbols. The error names
@@ -50,7 +51,7 @@ func Tail(ctx context.Context, out io.Writer, c *client.Client) (err error) {
 	quoted := map[string]string{"": ""}
 	quote := func(text string) string {
 		if _, known := quoted[text]; !known {
-			quoted[text] = Quote(text)
+			quoted[text] = jsontext.Quote(text)
 		}
 		return quoted[text]
 	}

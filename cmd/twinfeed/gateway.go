@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/twinfeed/twinfeed/publish/gateway"
+)
+
+type gatewayCommand struct {
+	Ring          []string `required:"" sep:"none" placeholder:"NAME" help:"A ring to serve; give it again for more."`
+	Listen        string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Where to serve. Without a host it is loopback (default ${default})."`
+	MetricsListen string   `placeholder:"ADDR" help:"Serve /metrics and /sessions here."`
+
+	Origin    []string `group:"Access" placeholder:"URL" help:"Another site whose pages may connect, such as https://desk.example.com."`
+	TokenFile string   `group:"Access" placeholder:"FILE" help:"Require one of the bearer tokens in this file, one on a line."`
+	TLSCert   string   `group:"Access" name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this certificate chain."`
+	TLSKey    string   `group:"Access" name:"tls-key" and:"tls" placeholder:"FILE" help:"Its private key."`
+
+	MaxSessions      int           `group:"Limits" placeholder:"N" help:"Open sessions (default 20000)."`
+	MaxSubscriptions int           `group:"Limits" placeholder:"N" help:"Subscriptions of one session (default 2000)."`
+	QueueKiB         int           `group:"Limits" name:"queue-kib" placeholder:"N" help:"Events that may wait for one session before it is closed (default 8192)."`
+	AdmitRate        int           `group:"Limits" placeholder:"N" help:"New sessions a second (default 2000)."`
+	QueryRate        int           `group:"Limits" placeholder:"N" help:"REST queries a second from one address (default 500)."`
+	StallTimeout     time.Duration `group:"Limits" placeholder:"D" help:"How long a session may take nothing before it is closed (default 10s)."`
+	Spin             bool          `group:"Limits" help:"Give a core to reading the rings, which saves up to 1 ms."`
+}
+
+func (c *gatewayCommand) Validate() error {
+	if min(c.MaxSessions, c.MaxSubscriptions, c.QueueKiB, c.AdmitRate, c.QueryRate) < 0 || c.StallTimeout < 0 {
+		return errors.New("limits must be above zero")
+	}
+	return nil
+}
+
+func (c *gatewayCommand) Run(ctx context.Context) error {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	g, err := gateway.Listen(gateway.Options{
+		Rings: c.Ring, Listen: c.Listen, MetricsListen: c.MetricsListen,
+		Origins: c.Origin, TokenFile: c.TokenFile, TLSCert: c.TLSCert, TLSKey: c.TLSKey,
+		MaxSessions: c.MaxSessions, MaxSubscriptions: c.MaxSubscriptions, QueueBytes: c.QueueKiB << 10,
+		AdmitPerSecond: c.AdmitRate, QueriesPerSecond: c.QueryRate, StallTimeout: c.StallTimeout, Spin: c.Spin, Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	log.Info("serving", "url", g.URL(), "metrics", g.MetricsURL())
+	return g.Run(ctx)
+}

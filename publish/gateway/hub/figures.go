@@ -1,0 +1,125 @@
+package hub
+
+import (
+	"cmp"
+	"math/big"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
+	"github.com/twinfeed/twinfeed/publish/market"
+)
+
+// displayDecimals is those of a wire price times its factor.
+const displayDecimals = 18
+
+func withBar(o jsontext.Object, bar *market.Bar, scale feed.Scale, closeKey string) jsontext.Object {
+	prices := [...]feed.Price{feed.NoPrice, feed.NoPrice, feed.NoPrice, feed.NoPrice}
+	if bar.Priced {
+		prices = [...]feed.Price{bar.Open, bar.High, bar.Low, bar.Close}
+	}
+	for i, key := range [...]string{"open", "high", "low", closeKey} {
+		o = o.Price(key, scale, prices[i])
+	}
+	return o.Word("volume", market.Decimal(bar.Volume.Big(), int(scale.SizeDecimals))).
+		Word("turnover", displayed(bar.Turnover.Big(), scale, int(scale.SizeDecimals))).
+		Count("trades", int(bar.Trades)).Flag("incomplete", bar.Incomplete)
+}
+
+// displayed applies the display factor to an amount that may not fit a price.
+func displayed(amount *big.Int, scale feed.Scale, moreDecimals int) string {
+	return market.Decimal(amount.Mul(amount, big.NewInt(int64(cmp.Or(scale.Factor, feed.One)))), displayDecimals+moreDecimals)
+}
+
+// withTicker also returns where its figures end and its span begins.
+func withTicker(o jsontext.Object, in *instrument) (_ jsontext.Object, figuresEnd int) {
+	span, scale := in.stats.Ticker(in.lane.clock), in.book.Scale()
+	if o = withBar(o, &span.Bar, scale, "last"); span.Priced {
+		o = o.Word("change", displayed(new(big.Int).Sub(big.NewInt(int64(span.Close)), big.NewInt(int64(span.Open))), scale, 0))
+	} else {
+		o = o.Raw("change", "null")
+	}
+	return o.Time("from", span.StartNs).Time("to", span.EndNs), len(o)
+}
+
+func withCandle(o jsontext.Object, candle *market.Span, in *instrument) jsontext.Object {
+	return withBar(o.Int("start", candle.StartNs).Int("end", candle.EndNs), &candle.Bar, in.book.Scale(), "close").
+		Flag("closed", candle.EndNs <= in.lane.clock.NowNs).Close()
+}
+
+// figures is the part of a content that follows trades.
+type figures struct{ latest }
+
+func (figures) take(t *topic, c change) {
+	if c.Kind != feed.KindLevel {
+		t.touch()
+	}
+}
+
+// wanted reports whether anyone should have the value now.
+func (figures) wanted(t *topic) bool {
+	if len(t.subscriptions) == 0 {
+		t.state, t.value = nil, nil
+	}
+	return len(t.subscriptions) > 0 && (t.state != nil || t.in.book.Condition().State != feed.Syncing)
+}
+
+// ticker is the rolling 24 hours.
+type ticker struct{ figures }
+
+func (ticker) passTime(t *topic, _ int64, _ uint64) { t.touch() }
+
+func (k ticker) flush(t *topic) {
+	if k.wanted(t) {
+		o := t.begin(t.in.position())
+		shown, figuresEnd := withTicker(o.Condition(t.in.book.Condition()), t.in)
+		t.show(shown, len(o), figuresEnd)
+	}
+}
+
+// candles is the current candle as a state, and each closed one as an event.
+type candles struct {
+	figures
+	interval time.Duration
+}
+
+func candlesOf(interval time.Duration) func() content {
+	return func() content { return &candles{interval: interval} }
+}
+
+func (k *candles) frame(t *topic, seq uint64, atNs int64) (o jsontext.Object, valueAt int, trades int32) {
+	candle := t.in.stats.Candle(t.in.lane.clock, k.interval, atNs)
+	o = t.begin(seq)
+	return withCandle(o.Condition(t.in.book.Condition()).Open("candle"), &candle, t.in), len(o), candle.Trades
+}
+
+func (k *candles) isClosed(t *topic, ns int64) bool {
+	_, endNs := t.in.lane.clock.Bounds(k.interval, ns)
+	return ns != 0 && endNs <= t.in.lane.clock.NowNs
+}
+
+func (k *candles) passTime(t *topic, beforeNs int64, seq uint64) {
+	if t.touch(); k.isClosed(t, beforeNs) {
+		if o, _, trades := k.frame(t, seq, beforeNs); trades > 0 {
+			t.emit(o, seq)
+		}
+	}
+}
+
+// take sends a closed candle again if a late trade or a break has changed it.
+func (k *candles) take(t *topic, c change) {
+	if k.figures.take(t, c); k.isClosed(t, c.tradeNs) && t.in.lane.clock.Keeps(c.tradeNs) {
+		o, _, _ := k.frame(t, c.Seq, c.tradeNs)
+		t.emit(o, c.Seq)
+	}
+}
+
+func (k *candles) flush(t *topic) {
+	if !k.wanted(t) {
+		return
+	}
+	// One that a break has emptied is still sent, to withdraw it.
+	if o, valueAt, trades := k.frame(t, t.in.position(), t.in.lane.clock.NowNs); trades > 0 || t.state != nil {
+		t.show(o, valueAt, len(o))
+	}
+}

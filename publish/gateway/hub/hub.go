@@ -1,0 +1,164 @@
+// Package hub is the gateway's one reader of its rings. It keeps the books and
+// statistics, encodes each update once, and leaves it in the outboxes of the
+// sessions that subscribe. It touches no socket, so no session can hold it up.
+package hub
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// updatesPerTurn bounds the time between two looks at the sessions' requests.
+	updatesPerTurn = 4096
+	requestSlice   = time.Millisecond
+	idleWait       = 100 * time.Microsecond
+	choreInterval  = 100 * time.Millisecond
+)
+
+// ErrStopped means that the hub is no longer running.
+var ErrStopped = errors.New("the gateway is shutting down")
+
+// Options describe a hub.
+type Options struct {
+	Rings            []string
+	MaxSubscriptions int           // of one session
+	Heartbeat        time.Duration // between two to a session
+	ResumeFor        time.Duration // how long a topic with no subscriber keeps recording
+	Spin             bool
+	Log              *slog.Logger
+}
+
+// Counters may be read from any goroutine.
+type Counters struct {
+	Updates, Frames, Snapshots, Overruns, Resumed, NotResumed atomic.Uint64
+	Topics, Subscriptions, HistoryBytes                       atomic.Int64
+	Ready                                                     atomic.Bool // every ring is attached and has books
+}
+
+// Hub serves sessions from rings. Its state belongs to the goroutine of Run.
+type Hub struct {
+	Counters Counters
+
+	options  Options
+	sources  []*source
+	requests chan func()
+	stopped  chan struct{}
+
+	topics  map[string]*topic
+	dirty   []*topic
+	pending map[*topic]bool // their symbols are not known yet
+	idle    []idleTopic
+
+	outboxes  []*Outbox
+	upstream  upstream
+	catalogue catalogue
+	scratch   []byte
+}
+
+// New returns a hub that has attached to nothing yet.
+func New(options Options) *Hub {
+	h := &Hub{
+		options: options, requests: make(chan func(), 1024), stopped: make(chan struct{}),
+		topics: map[string]*topic{}, pending: map[*topic]bool{},
+	}
+	for _, name := range options.Rings {
+		h.sources = append(h.sources, &source{hub: h, name: name, lanes: map[string]*lane{}})
+	}
+	return h
+}
+
+// Run follows the rings until the context ends or one cannot be read. It waits
+// for a ring that is not there yet.
+func (h *Hub) Run(ctx context.Context) error {
+	defer close(h.stopped)
+	defer h.detach()
+	timer := time.NewTimer(idleWait)
+	for choresNs := int64(0); ctx.Err() == nil; {
+		if now := Now(); now >= choresNs {
+			choresNs = now + int64(choreInterval)
+			if err := h.doChores(); err != nil {
+				return err
+			}
+		}
+		behind := false
+		for _, s := range h.sources {
+			behind = s.read() || behind
+		}
+		h.flush()
+		if h.serve() || behind || h.options.Spin {
+			runtime.Gosched() // on one core, this is the writers' turn
+			continue
+		}
+		timer.Reset(idleWait)
+		select {
+		case request := <-h.requests:
+			request()
+		case <-timer.C:
+		}
+	}
+	return nil
+}
+
+func (h *Hub) doChores() error {
+	for _, s := range h.sources {
+		if err := s.check(); err != nil {
+			return err
+		}
+		s.read()
+	}
+	h.bindPending()
+	h.flush()
+	h.dropIdle()
+	h.beat()
+	return nil
+}
+
+func (h *Hub) detach() {
+	for _, s := range h.sources {
+		if s.client != nil {
+			s.client.Close()
+		}
+	}
+}
+
+// serve runs requests for a slice of time, and reports whether more wait.
+func (h *Hub) serve() (more bool) {
+	if len(h.requests) == 0 {
+		return false
+	}
+	for untilNs := Now() + int64(requestSlice); len(h.requests) > 0 && Now() < untilNs; {
+		(<-h.requests)()
+	}
+	return len(h.requests) > 0
+}
+
+// do runs work on the hub's goroutine, between two events, and waits for it.
+func (h *Hub) do(work func()) error {
+	done := make(chan struct{})
+	select {
+	case h.requests <- func() { work(); close(done) }:
+	case <-h.stopped:
+		return ErrStopped
+	}
+	select {
+	case <-done:
+		return nil
+	case <-h.stopped:
+		return ErrStopped
+	}
+}
+
+// flush hands the sessions what has changed.
+func (h *Hub) flush() {
+	for _, t := range h.dirty {
+		t.dirty = false
+		t.flush()
+	}
+	clear(h.dirty)
+	h.dirty = h.dirty[:0]
+}

@@ -1,0 +1,124 @@
+package hub
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sort"
+	"strings"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
+	"github.com/twinfeed/twinfeed/publish/market"
+)
+
+// Query is a REST request. A Limit of zero is the default, and one above the cap is the cap.
+type Query struct {
+	Symbol, Interval string
+	Search, After    string
+	Limit            int
+}
+
+func (q *Query) limit(usual, most int) int {
+	if q.Limit == 0 {
+		return usual
+	}
+	return min(q.Limit, most)
+}
+
+// Queries are the REST queries by name. Each returns a JSON object or an *Error.
+var Queries = map[string]func(*Hub, Query) ([]byte, error){
+	"instruments": (*Hub).instruments,
+	"depth": about(true, func(o jsontext.Object, in *instrument, q *Query) (jsontext.Object, error) {
+		o, _ = withDepth(o, in.book, q.limit(10, 1000))
+		return o, nil
+	}),
+	"quote": about(true, func(o jsontext.Object, in *instrument, _ *Query) (jsontext.Object, error) {
+		o, _ = withQuote(o, in.book)
+		return o, nil
+	}),
+	"ticker": about(false, func(o jsontext.Object, in *instrument, _ *Query) (jsontext.Object, error) {
+		o, _ = withTicker(o, in)
+		return o, nil
+	}),
+	"trades":  about(false, withRecentTrades),
+	"candles": about(false, withCandles),
+}
+
+// about makes a query of one instrument.
+func about(needsBook bool, answer func(jsontext.Object, *instrument, *Query) (jsontext.Object, error)) func(*Hub, Query) ([]byte, error) {
+	ask := func(h *Hub, q *Query) (jsontext.Object, error) {
+		in, err := h.find(q.Symbol)
+		if err != nil {
+			return nil, err
+		}
+		condition := in.book.Condition()
+		if needsBook && condition.State == feed.Syncing {
+			return nil, &Error{CodeSyncing, fmt.Sprintf("%q has no book yet (%v)", q.Symbol, condition.Reason)}
+		}
+		return answer(jsontext.Object("{").Raw("symbol", jsontext.Quote(q.Symbol)).Word("epoch", in.lane.source.epoch).
+			Uint("seq", in.position()).Condition(condition).Time("time", in.lane.clock.NowNs), in, q)
+	}
+	return func(h *Hub, q Query) ([]byte, error) {
+		if q.Symbol == "" {
+			return nil, &Error{CodeBadRequest, "symbol is required"}
+		}
+		var o jsontext.Object
+		var refusal error
+		if err := errors.Join(h.do(func() { o, refusal = ask(h, &q) }), refusal); err != nil {
+			return nil, err
+		}
+		return o.Close(), nil
+	}
+}
+
+// withList adds an array whose elements item appends.
+func withList[T any](o jsontext.Object, key string, values []T, item func(jsontext.Object, *T) jsontext.Object) jsontext.Object {
+	o = append(o.Key(key), '[')
+	for i := range values {
+		if i > 0 {
+			o = append(o, ',')
+		}
+		o = item(o, &values[i])
+	}
+	return append(o, ']')
+}
+
+func withRecentTrades(o jsontext.Object, in *instrument, q *Query) (jsontext.Object, error) {
+	return withList(o, "trades", in.stats.Recent(q.limit(100, 500)), func(o jsontext.Object, p *market.Print) jsontext.Object {
+		return appendPrint(o, p, in.book.Scale())
+	}), nil
+}
+
+func withCandles(o jsontext.Object, in *instrument, q *Query) (jsontext.Object, error) {
+	interval := cmp.Or(q.Interval, "1m")
+	k, _, err := parseChannel("candles" + interval + ":" + q.Symbol)
+	if err != nil || strings.Contains(interval, ":") {
+		return nil, &Error{CodeBadRequest, "interval must be 1m, 5m, 15m, 1h or 1d"}
+	}
+	found := in.stats.Candles(in.lane.clock, k.make().(*candles).interval, q.limit(300, 1440))
+	return withList(o.Word("interval", interval), "candles", found, func(o jsontext.Object, candle *market.Span) jsontext.Object {
+		return withCandle(append(o, '{'), candle, in)
+	}), nil
+}
+
+func (h *Hub) instruments(q Query) (text []byte, err error) {
+	err = h.do(func() {
+		all, search, limit := h.listings(), strings.ToUpper(q.Search), q.limit(1000, 5000)
+		var page []listing
+		more := false
+		for _, e := range all[sort.Search(len(all), func(i int) bool { return all[i].name > q.After }):] {
+			if (q.Symbol == "" || q.Symbol == e.name || q.Symbol == e.book.Symbol()) && (search == "" || strings.HasPrefix(strings.ToUpper(e.name), search)) {
+				if more = len(page) == limit; more {
+					break
+				}
+				page = append(page, e)
+			}
+		}
+		text = withList(jsontext.Object("{"), "instruments", page, func(o jsontext.Object, e *listing) jsontext.Object {
+			o = append(o, '{').Raw("symbol", jsontext.Quote(e.name)).Raw("feed", jsontext.Quote(e.book.Channel()))
+			return withStatus(o, e.book).Int("round_lot", e.book.RoundLot()).Close()
+		}).Count("total", len(all)).Flag("more", more).Close()
+	})
+	return text, err
+}

@@ -1,0 +1,100 @@
+package hub
+
+import (
+	"errors"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/venues"
+	"github.com/twinfeed/twinfeed/publish/client"
+	"github.com/twinfeed/twinfeed/publish/export"
+	"github.com/twinfeed/twinfeed/publish/market"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+// source is one ring.
+type source struct {
+	hub    *Hub
+	name   string
+	client *client.Client // nil until the ring is there
+	run    uint64
+	epoch  string // run, as frames write it
+	lanes  map[string]*lane
+	last   *lane
+	warned bool
+}
+
+// check attaches if need be.
+func (s *source) check() (err error) {
+	if s.client != nil {
+		return s.client.Err()
+	}
+	if s.client, err = client.Attach(s.name, client.Options{}); errors.Is(err, ring.ErrNoRing) {
+		if !s.warned {
+			s.hub.options.Log.Warn("waiting for the handler", "cause", err)
+		}
+		s.warned = true
+		return nil
+	}
+	return err
+}
+
+// read takes a turn's updates, and reports whether more may wait.
+func (s *source) read() (behind bool) {
+	if s.client == nil {
+		return false
+	}
+	count := 0
+	for ; count < updatesPerTurn || s.client.Pending(); count++ {
+		u := s.client.Poll()
+		if u == nil {
+			break
+		}
+		l := s.last
+		if l == nil || l.name != u.Channel || u.Book == nil {
+			l = s.laneOf(u.Channel)
+		}
+		if u.VenueNs > l.clock.NowNs || l.repeatsUntilNs != 0 {
+			l.advance(u)
+		}
+		if u.Book == nil {
+			l.takeWide(u)
+		} else if u.Book.Data != nil || u.Kind != feed.KindLevel {
+			l.take(u)
+		}
+	}
+	s.hub.Counters.Updates.Add(uint64(count))
+	return count >= updatesPerTurn
+}
+
+func (s *source) laneOf(name string) *lane {
+	if run := s.client.Epoch(); run != s.run {
+		s.run, s.epoch = run, export.Epoch(run)
+		s.hub.options.Log.Info("attached", "ring", s.name, "epoch", s.epoch)
+		for _, l := range s.lanes {
+			l.beginEpoch()
+		}
+	}
+	if s.last = s.lanes[name]; s.last == nil {
+		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, clock: clockOf(s.describe(name).Protocol)}
+		s.lanes[name] = s.last
+	}
+	return s.last
+}
+
+func (s *source) describe(name string) client.Channel {
+	for _, channel := range s.client.Channels() {
+		if channel.Name == name {
+			return channel
+		}
+	}
+	return client.Channel{}
+}
+
+// clockOf keeps days in UTC for a protocol that only a newer handler knows.
+func clockOf(protocol string) *market.Clock {
+	var rules feed.Rules
+	if venue, err := venues.Find(protocol); err == nil {
+		rules = venue.Rules()
+	}
+	return market.NewClock(rules)
+}

@@ -1,0 +1,200 @@
+package hub
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/twinfeed/twinfeed/publish/client"
+	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
+	"github.com/twinfeed/twinfeed/publish/market"
+)
+
+// What is kept for sessions that resume.
+const (
+	topicHistoryBytes = 1 << 20
+	totalHistoryBytes = 256 << 20
+)
+
+// kind is a kind of channel that sessions can subscribe to.
+type kind struct {
+	name   string
+	events bool // it can be resumed
+	make   func() content
+}
+
+var kinds = []kind{
+	{"depth5", false, depthOf(5)}, {"depth10", false, depthOf(10)}, {"depth20", false, depthOf(20)}, {"depth50", false, depthOf(50)},
+	{"quote", false, func() content { return &depth{levels: 1, isQuote: true} }},
+	{"ticker", false, func() content { return &ticker{} }},
+	{"candles1m", true, candlesOf(time.Minute)}, {"candles5m", true, candlesOf(5 * time.Minute)},
+	{"candles15m", true, candlesOf(15 * time.Minute)}, {"candles1h", true, candlesOf(time.Hour)}, {"candles1d", true, candlesOf(market.Day)},
+	{"book", false, func() content { return &ladder{} }},
+	{"ticks", true, func() content { return &ladder{everyEvent: true} }},
+	{"trades", true, func() content { return trades{} }},
+	{"auction", true, func() content { return auction{} }},
+	{"status", true, func() content { return &status{} }},
+}
+
+func parseChannel(name string) (k *kind, symbol string, err error) {
+	prefix, symbol, _ := strings.Cut(name, ":")
+	var names []string
+	for i := range kinds {
+		if names = append(names, kinds[i].name); kinds[i].name == prefix && symbol != "" {
+			return &kinds[i], symbol, nil
+		}
+	}
+	return nil, "", &Error{CodeUnknownChannel, fmt.Sprintf("%.80q is not KIND:SYMBOL with a kind of %s", name, strings.Join(names, ", "))}
+}
+
+// change is an update as a topic sees it.
+type change struct {
+	*client.Update
+	tradeNs int64 // of the trade that it adds or breaks
+	repeat  bool  // a print that was published before the handler's restart
+}
+
+// content is what sets the kinds apart.
+type content interface {
+	// take sees each update of the instrument or of its whole lane.
+	take(t *topic, c change)
+	// passTime follows a new minute, or the end of a hole.
+	passTime(t *topic, beforeNs int64, seq uint64)
+	// flush sends the state, if that has changed.
+	flush(t *topic)
+	// greet sends a new subscriber the current value, after any events that it resumed.
+	greet(t *topic, s *subscription, resumed bool)
+}
+
+// quiet is the content that does nothing.
+type quiet struct{}
+
+func (quiet) passTime(*topic, int64, uint64)    {}
+func (quiet) flush(*topic)                      {}
+func (quiet) greet(*topic, *subscription, bool) {}
+
+// topic is a channel that has, or lately had, subscribers.
+type topic struct {
+	hub          *Hub
+	name, symbol string
+	kind         *kind
+	content      content
+	in           *instrument // nil until the symbol is known
+	prefix       jsontext.Object
+
+	subscriptions []*subscription
+	idleNs        int64 // since when there have been none
+	dirty         bool
+
+	state *Frames // the current value, if it is a state
+	value []byte  // the part of that which counts as a change
+
+	events       *Frames // of this turn
+	history      []*Frames
+	historyBytes int
+	floor        uint64 // history has every event after this seq
+}
+
+func (t *topic) bind(in *instrument) {
+	t.in, in.topics, in.lane.watched[in] = in, append(in.topics, t), true
+	t.beginEpoch()
+	t.floor = in.position()
+}
+
+func (t *topic) beginEpoch() {
+	t.sendEvents()
+	t.prefix = jsontext.Object(nil).Raw("channel", jsontext.Quote(t.name)).Word("epoch", t.in.lane.source.epoch)
+	t.trimHistory(0)
+	t.floor, t.value = 0, nil
+	t.touch()
+}
+
+// touch has the topic flushed at the end of the turn.
+func (t *topic) touch() {
+	if !t.dirty {
+		t.dirty, t.hub.dirty = true, append(t.hub.dirty, t)
+	}
+}
+
+// begin starts a frame in the hub's scratch space.
+func (t *topic) begin(seq uint64) jsontext.Object {
+	return append(jsontext.Object(t.hub.scratch[:0]), t.prefix...).Uint("seq", seq)
+}
+
+func (t *topic) finish(o jsontext.Object) []byte {
+	t.hub.scratch = o.Close()
+	t.hub.Counters.Frames.Add(1)
+	return t.hub.scratch
+}
+
+// emit adds an event to those of this turn.
+func (t *topic) emit(o jsontext.Object, seq uint64) {
+	if t.events == nil {
+		t.events = newFrames()
+		t.touch()
+	}
+	t.events.add(t.finish(o), seq)
+}
+
+func (t *topic) flush() {
+	t.sendEvents()
+	t.content.flush(t)
+	t.sendEvents()
+}
+
+func (t *topic) sendEvents() {
+	f := t.events
+	if f == nil {
+		return
+	}
+	t.events, f.AtNs = nil, Now()
+	for _, s := range t.subscriptions {
+		if t.state != nil {
+			s.set(nil, nil) // an older state must not follow the event
+		}
+		s.outbox.Send(f)
+	}
+	t.state, t.value = nil, nil
+	t.history, t.historyBytes = append(t.history, f), t.historyBytes+footprint(f)
+	if t.hub.Counters.HistoryBytes.Add(int64(footprint(f))) > totalHistoryBytes {
+		t.trimHistory(t.historyBytes / 2)
+	}
+	t.trimHistory(topicHistoryBytes)
+}
+
+func footprint(f *Frames) int {
+	const overhead = 128
+	return cap(f.data) + overhead
+}
+
+func (t *topic) trimHistory(limit int) {
+	for t.historyBytes > limit {
+		oldest := t.history[0]
+		t.history[0], t.history = nil, t.history[1:]
+		t.floor, t.historyBytes = oldest.lastSeq(), t.historyBytes-footprint(oldest)
+		t.hub.Counters.HistoryBytes.Add(-int64(footprint(oldest)))
+	}
+}
+
+// show makes a frame the topic's state, if the part of it from valueAt to
+// valueEnd is new.
+func (t *topic) show(o jsontext.Object, valueAt, valueEnd int) {
+	if t.hub.scratch = o; t.value != nil && bytes.Equal(o[valueAt:valueEnd], t.value) {
+		return
+	}
+	t.state = single(t.finish(o), 0)
+	t.value = t.state.data[valueAt:valueEnd]
+	for _, s := range t.subscriptions {
+		s.set(t.state, nil)
+	}
+}
+
+// latest is the part of a content whose every frame is its whole value.
+type latest struct{ quiet }
+
+func (latest) greet(t *topic, s *subscription, _ bool) {
+	if t.state != nil {
+		s.set(t.state, nil)
+	}
+}

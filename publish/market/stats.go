@@ -1,0 +1,201 @@
+package market
+
+import (
+	"slices"
+	"sort"
+	"time"
+)
+
+const (
+	// keptPrints is how far back a break can find its trade.
+	keptPrints = 1 << 14
+	keptDays   = 366
+)
+
+// Stats are one instrument's trades. The zero value has none.
+type Stats struct {
+	minutes []Span // those with trades, oldest first
+	days    []Span // what has left the window
+	prints  []Print
+
+	// Sums of all but the newest minute, so that a trade costs no more late in the day.
+	sums [2]partialSum
+}
+
+type partialSum struct {
+	startNs int64
+	count   int // of minutes, or 0 if it is void
+	bar     Bar
+}
+
+// Add counts a trade in its own minute, unless that has left the window.
+func (s *Stats) Add(c *Clock, p Print) {
+	s.evict(c)
+	if p.counted = c.Keeps(p.TimeNs); p.counted {
+		bar := barOf(&p)
+		s.minuteOf(p.TimeNs).merge(&bar)
+	}
+	if len(s.prints) == keptPrints+keptPrints/4 {
+		s.prints = s.prints[:copy(s.prints, s.prints[keptPrints/4:])]
+	}
+	s.prints = append(s.prints, p)
+}
+
+func (s *Stats) search(ns int64) int {
+	return sort.Search(len(s.minutes), func(i int) bool { return s.minutes[i].EndNs > ns })
+}
+
+// minuteOf returns a minute that is about to change.
+func (s *Stats) minuteOf(ns int64) *Span {
+	startNs := ns - ns%minuteNs
+	if n := len(s.minutes); n > 0 && s.minutes[n-1].StartNs == startNs {
+		return &s.minutes[n-1]
+	}
+	s.sums = [2]partialSum{}
+	i := s.search(ns)
+	if i == len(s.minutes) || s.minutes[i].StartNs != startNs {
+		s.minutes = slices.Insert(s.minutes, i, Span{StartNs: startNs, EndNs: startNs + minuteNs})
+	}
+	return &s.minutes[i]
+}
+
+func (s *Stats) evict(c *Clock) {
+	for len(s.minutes) > 0 && s.minutes[0].StartNs < c.windowNs() {
+		startNs, endNs := c.Bounds(Day, s.minutes[0].StartNs)
+		if n := len(s.days); n == 0 || s.days[n-1].StartNs != startNs {
+			s.days = append(s.days[max(n+1-keptDays, 0):], Span{StartNs: startNs, EndNs: endNs})
+		}
+		s.days[len(s.days)-1].merge(&s.minutes[0].Bar)
+		s.minutes, s.sums = s.minutes[1:], [2]partialSum{}
+	}
+}
+
+// MarkHole notes that trades of this instrument alone may be missing, between
+// its last one and now.
+func (s *Stats) MarkHole(c *Clock) {
+	if s.evict(c); c.NowNs == 0 {
+		return
+	}
+	if n := len(s.minutes); n > 0 {
+		s.minutes[n-1].Incomplete = true
+	}
+	s.minuteOf(c.NowNs).Incomplete = true
+}
+
+// Break takes a trade back, and returns its time. If it is too old to be found,
+// all the minutes that it may be in are marked, and the time is 0.
+func (s *Stats) Break(c *Clock, id uint64) (timeNs int64) {
+	s.evict(c)
+	for i := len(s.prints) - 1; i >= 0; i-- {
+		if p := &s.prints[i]; p.ID == id && !p.Broken {
+			if p.Broken = true; p.counted && c.Keeps(p.TimeNs) {
+				s.withdraw(p)
+			}
+			return p.TimeNs
+		}
+	}
+	if len(s.prints) >= keptPrints {
+		for i := 0; i < len(s.minutes) && s.minutes[i].StartNs <= s.prints[0].TimeNs; i++ {
+			s.minutes[i].Incomplete = true
+		}
+		s.sums = [2]partialSum{}
+	}
+	return 0
+}
+
+// withdraw rebuilds a broken trade's minute or, if some of its other trades are
+// forgotten, mends its totals and marks it.
+func (s *Stats) withdraw(broken *Print) {
+	minute := s.minuteOf(broken.TimeNs)
+	var rebuilt Bar
+	for i := range s.prints {
+		if p := &s.prints[i]; p.counted && !p.Broken && p.TimeNs >= minute.StartNs && p.TimeNs < minute.EndNs {
+			bar := barOf(p)
+			rebuilt.merge(&bar)
+		}
+	}
+	if rebuilt.Trades == minute.Trades-1 {
+		rebuilt.Incomplete, minute.Bar = minute.Incomplete, Bar{}
+		minute.merge(&rebuilt)
+		return
+	}
+	negated := *broken
+	negated.Size, negated.setsPrice = -negated.Size, false
+	bar := barOf(&negated)
+	bar.Trades, bar.Incomplete = -1, true
+	minute.merge(&bar)
+}
+
+// Recent returns up to limit of the latest trades that stand, oldest first.
+func (s *Stats) Recent(limit int) (prints []Print) {
+	for i := len(s.prints) - 1; i >= 0 && len(prints) < limit; i-- {
+		if !s.prints[i].Broken {
+			prints = append(prints, s.prints[i])
+		}
+	}
+	slices.Reverse(prints)
+	return prints
+}
+
+func (s *Stats) sum(startNs, endNs int64, memo *partialSum) (bar Bar) {
+	minutes := s.minutes[s.search(startNs):s.search(endNs)]
+	if older := len(minutes) - 1; older > 0 {
+		if memo.count != older || memo.startNs != minutes[0].StartNs {
+			*memo = partialSum{startNs: minutes[0].StartNs, count: older}
+			for i := range older {
+				memo.bar.merge(&minutes[i].Bar)
+			}
+		}
+		bar = memo.bar
+	}
+	if len(minutes) > 0 {
+		bar.merge(&minutes[len(minutes)-1].Bar)
+	}
+	return bar
+}
+
+// Ticker returns the last 1,440 minutes, with the span that was really heard.
+func (s *Stats) Ticker(c *Clock) Span {
+	s.evict(c)
+	span := Span{StartNs: max(c.windowNs(), c.firstNs), EndNs: c.NowNs}
+	span.Bar = s.sum(c.windowNs(), c.NowNs+minuteNs, &s.sums[0])
+	span.Incomplete = span.Incomplete || c.hasHole(span.StartNs, c.NowNs+1)
+	return span
+}
+
+// Candle returns the candle that holds a time. It may have no trades.
+func (s *Stats) Candle(c *Clock, interval time.Duration, ns int64) (span Span) {
+	s.evict(c)
+	span.StartNs, span.EndNs = c.Bounds(interval, ns)
+	memo := &partialSum{}
+	if interval == Day {
+		memo = &s.sums[1]
+		if i := slices.IndexFunc(s.days, func(day Span) bool { return day.StartNs == span.StartNs }); i >= 0 {
+			span.Bar = s.days[i].Bar
+		}
+	}
+	bar := s.sum(span.StartNs, span.EndNs, memo)
+	span.merge(&bar)
+	span.Incomplete = span.Incomplete || c.hasHole(span.StartNs, span.EndNs) ||
+		span.StartNs < c.firstNs && !c.fromStart || interval != Day && span.StartNs < c.windowNs()
+	return span
+}
+
+// Candles returns up to limit of the latest candles that have trades, oldest first.
+func (s *Stats) Candles(c *Clock, interval time.Duration, limit int) (candles []Span) {
+	s.evict(c)
+	parts := s.minutes
+	if interval == Day {
+		parts = slices.Concat(s.days, s.minutes)
+	}
+	for i, beforeNs := len(parts)-1, c.NowNs+1; i >= 0 && len(candles) < limit; i-- {
+		if parts[i].StartNs < beforeNs {
+			candle := s.Candle(c, interval, parts[i].StartNs)
+			if beforeNs = candle.StartNs; candle.Trades > 0 {
+				candles = append(candles, candle)
+			}
+		}
+	}
+	slices.Reverse(candles)
+	return candles
+}
