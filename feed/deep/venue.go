@@ -29,6 +29,7 @@ func (Venue) Rules() feed.Rules {
 		Quotas:             [feed.Services]feed.Quota{feed.Snapshot: {PerDay: 1000}},
 		OpenEvents:         true,
 		DeletesTwice:       true,
+		Zone:               "America/New_York",
 		GapDeadline:        5 * time.Millisecond,
 		SilenceDeadline:    4 * time.Second, // three heartbeats missed, at 1.25 s
 		Instruments:        maxSymbols,

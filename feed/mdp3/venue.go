@@ -28,6 +28,8 @@ func (Venue) Rules() feed.Rules {
 		Quotas:          [feed.Services]feed.Quota{feed.Retransmission: {MaxHole: maxReplayed}},
 		OpenEvents:      true,
 		Ranked:          true,
+		Zone:            "America/Chicago",
+		DayStarts:       17 * time.Hour,
 		GapDeadline:     5 * time.Millisecond,
 		SilenceDeadline: 35 * time.Second, // a heartbeat is due after 30
 		Instruments:     maxInstruments,
