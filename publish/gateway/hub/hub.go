@@ -153,6 +153,15 @@ func (h *Hub) do(work func()) error {
 	}
 }
 
+// try is do for work that can refuse.
+func (h *Hub) try(work func() error) error {
+	var refusal error
+	if err := h.do(func() { refusal = work() }); err != nil {
+		return err
+	}
+	return refusal
+}
+
 // flush hands the sessions what has changed.
 func (h *Hub) flush() {
 	for _, t := range h.dirty {

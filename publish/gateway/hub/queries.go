@@ -2,7 +2,6 @@ package hub
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"sort"
 	"strings"
@@ -64,8 +63,7 @@ func about(needsBook bool, answer func(jsontext.Object, *instrument, *Query) (js
 			return nil, &Error{CodeBadRequest, "symbol is required"}
 		}
 		var o jsontext.Object
-		var refusal error
-		if err := errors.Join(h.do(func() { o, refusal = ask(h, &q) }), refusal); err != nil {
+		if err := h.try(func() (err error) { o, err = ask(h, &q); return err }); err != nil {
 			return nil, err
 		}
 		return o.Close(), nil

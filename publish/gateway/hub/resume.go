@@ -1,0 +1,48 @@
+package hub
+
+// Position is the last frame that a session had of a channel.
+type Position struct {
+	Epoch string `json:"epoch"`
+	Seq   uint64 `json:"seq,string"`
+}
+
+func (t *topic) canResume(from Position) bool {
+	return t.in != nil && from.Epoch == t.in.lane.source.epoch && from.Seq >= t.floor &&
+		from.Seq <= t.in.lane.source.describe(t.in.lane.name).Seq
+}
+
+func (r *Reply) describe(t *topic, from map[string]Position) {
+	r.Channels = append(r.Channels, t.name)
+	if t.in == nil {
+		r.Pending = append(r.Pending, t.name)
+	}
+	position, asked := from[t.name]
+	switch {
+	case !t.kind.events:
+	case asked && t.canResume(position):
+		r.Resumed, r.Positions[t.name] = append(r.Resumed, t.name), position
+	case asked:
+		r.Reset = append(r.Reset, t.name)
+		fallthrough
+	default:
+		// Ticks have no position before their snapshot.
+		if _, hasSnapshot := t.content.(*ladder); t.in != nil && !hasSnapshot {
+			r.Positions[t.name] = Position{t.in.lane.source.epoch, max(t.in.position(), t.lastSeq())}
+		}
+	}
+}
+
+func (t *topic) lastSeq() uint64 {
+	if len(t.history) == 0 {
+		return t.floor
+	}
+	return t.history[len(t.history)-1].lastSeq()
+}
+
+func (t *topic) replay(to *subscription, after uint64) {
+	for _, f := range t.history {
+		if rest := f.after(after); rest != nil {
+			to.outbox.Send(rest)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package hub
+
+import (
+	"errors"
+	"slices"
+)
+
+// maxIdleTopics bounds those that record for sessions which may come back.
+const maxIdleTopics = 20_000
+
+// idleTopic is a topic and when it lost its last subscriber.
+type idleTopic struct {
+	*topic
+	sinceNs int64
+}
+
+// topicOf returns a channel's topic, which may be new. A new one's instrument is
+// nil if the symbol is not known but may yet be.
+func (h *Hub) topicOf(name string) (*topic, *instrument, error) {
+	if t := h.topics[name]; t != nil && t.in != nil {
+		return t, nil, nil
+	}
+	k, symbol, err := parseChannel(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	in, err := h.find(symbol)
+	if refusal, _ := errors.AsType[*Error](err); err != nil && refusal.Code != CodeSyncing {
+		return nil, nil, err
+	}
+	if t := h.topics[name]; t != nil {
+		return t, nil, nil
+	}
+	return &topic{hub: h, name: name, symbol: symbol, kind: k, content: k.make()}, in, nil
+}
+
+func (h *Hub) open(t *topic, in *instrument) {
+	if h.topics[t.name] == t {
+		return
+	}
+	h.topics[t.name] = t
+	h.Counters.Topics.Add(1)
+	if in == nil {
+		h.pending[t] = true
+	} else {
+		t.bind(in)
+	}
+}
+
+func (h *Hub) bindPending() {
+	for t := range h.pending {
+		if in, _ := h.find(t.symbol); in != nil {
+			delete(h.pending, t)
+			t.bind(in)
+			if _, isTape := t.content.(trades); isTape && in.traded {
+				t.emit(withHole(t.begin(t.floor), "joined_late"), t.floor)
+			}
+		}
+	}
+}
+
+func (h *Hub) dropIdle() {
+	for len(h.idle) > maxIdleTopics || len(h.idle) > 0 && Now()-h.idle[0].sinceNs > int64(h.options.ResumeFor) {
+		t, sinceNs := h.idle[0].topic, h.idle[0].sinceNs
+		if h.idle[0], h.idle = (idleTopic{}), h.idle[1:]; t.idleNs != sinceNs {
+			continue
+		}
+		delete(h.topics, t.name)
+		delete(h.pending, t)
+		h.Counters.Topics.Add(-1)
+		t.trimHistory(0)
+		if in := t.in; in != nil {
+			if in.topics = slices.DeleteFunc(in.topics, func(other *topic) bool { return other == t }); len(in.topics) == 0 {
+				delete(in.lane.watched, in)
+			}
+		}
+	}
+}
