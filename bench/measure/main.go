@@ -28,7 +28,9 @@ type bench struct {
 	Day      string   `required:"" type:"existingfile" help:"An uncompressed ITCH day file."`
 	Peer     string   `help:"Shell command of a book builder that reads the file on standard input and prints \"N nanos per packet\"."`
 	Rounds   int      `default:"5" help:"Rounds of each comparison."`
-	Only     []string `enum:"books,ring,latency" default:"books,ring,latency" help:"Which parts to run."`
+	Only     []string `enum:"books,ring,latency,gateway" default:"books,ring,latency,gateway" help:"Which parts to run."`
+
+	Gateway gatewayFlags `embed:""`
 
 	folder string // in shared memory
 	feed   *packets
@@ -64,7 +66,7 @@ func (b *bench) Run(ctx context.Context) (err error) {
 	parts := []struct {
 		name string
 		run  func(context.Context) error
-	}{{"books", b.books}, {"ring", b.ring}, {"latency", b.latency}}
+	}{{"books", b.books}, {"ring", b.ring}, {"latency", b.latency}, {"gateway", b.gateway}}
 	for _, part := range parts {
 		if slices.Contains(b.Only, part.name) {
 			fmt.Printf("\n%s\n", strings.ToUpper(part.name))
