@@ -64,11 +64,10 @@ func (b *bench) books(ctx context.Context) error {
 
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// timeShard puts the packets through the code that run and replay use.
 func (b *bench) timeShard(publish bool) (nsPerMessage float64, err error) {
-	line := &memoryLine{waiting: b.feed.all}
-	channel, options := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}, Lines: [2]feed.Input{line}}, shard.Options{}
+	var options shard.Options
 	if publish {
+		channel := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}}
 		folder, err := ring.Create(filepath.Join(b.folder, "books"), "", []ring.Options{{Channels: []ring.Channel{channel.Describe()}}})
 		if err != nil {
 			return 0, err
@@ -76,25 +75,37 @@ func (b *bench) timeShard(publish bool) (nsPerMessage float64, err error) {
 		defer folder.Close()
 		options.Ring = folder.Writers[0]
 	}
+	run, err := runShard(itch.Venue{}, b.feed.all, options)
+	if err == nil && run.messages != b.feed.messages {
+		err = fmt.Errorf("only %d messages were applied", run.messages)
+	}
+	return float64(run.elapsed) / float64(b.feed.messages), err
+}
+
+type shardRun struct {
+	elapsed  time.Duration
+	messages uint64
+}
+
+// runShard puts one line's packets through the code that run and replay use.
+func runShard(venue feed.Venue, packets [][]byte, options shard.Options) (run shardRun, err error) {
+	line := &memoryLine{waiting: packets}
 	s := shard.New(options)
 	defer s.Close()
-	c, err := s.Add(channel)
+	c, err := s.Add(shard.ChannelOptions{Name: "bench", Venue: venue, Lines: [2]feed.Input{line}})
 	if err != nil {
-		return 0, err
+		return run, err
 	}
 	c.Books().Warm() // as run does
 	started := time.Now()
 	line.receivedNs = started.UnixNano()
-	for len(line.waiting) > 0 {
-		if _, err := s.Step(shard.Clock{SteadyNs: 1, UnixNs: line.receivedNs}); err != nil {
-			return 0, err
-		}
+	for len(line.waiting) > 0 && err == nil {
+		_, err = s.Step(shard.Clock{SteadyNs: 1, UnixNs: line.receivedNs})
 	}
-	elapsed := time.Since(started)
-	if c.Counters.Messages != b.feed.messages || c.Condition().State != feed.Live {
-		return 0, fmt.Errorf("only %d messages were applied, and the books are %v", c.Counters.Messages, c.Condition().State)
+	if run = (shardRun{time.Since(started), c.Counters.Messages}); err == nil && (c.Condition().State != feed.Live || c.Counters.Doubtful > 0) {
+		err = fmt.Errorf("the channel is %v, and %d books are in doubt", c.Condition().State, c.Counters.Doubtful)
 	}
-	return float64(elapsed) / float64(b.feed.messages), nil
+	return run, err
 }
 
 // timeProcess runs a command on the day file. Its peak memory is sampled from

@@ -28,7 +28,7 @@ type bench struct {
 	Day      string   `required:"" type:"existingfile" help:"An uncompressed ITCH day file."`
 	Peer     string   `help:"Shell command of a book builder that reads the file on standard input and prints \"N nanos per packet\"."`
 	Rounds   int      `default:"5" help:"Rounds of each comparison."`
-	Only     []string `enum:"books,ring,latency" default:"books,ring,latency" help:"Which parts to run."`
+	Only     []string `enum:"books,feeds,ring,latency" default:"books,feeds,ring,latency" help:"Which parts to run."`
 
 	folder string // in shared memory
 	feed   *packets
@@ -64,7 +64,7 @@ func (b *bench) Run(ctx context.Context) (err error) {
 	parts := []struct {
 		name string
 		run  func(context.Context) error
-	}{{"books", b.books}, {"ring", b.ring}, {"latency", b.latency}}
+	}{{"books", b.books}, {"feeds", b.feeds}, {"ring", b.ring}, {"latency", b.latency}}
 	for _, part := range parts {
 		if slices.Contains(b.Only, part.name) {
 			fmt.Printf("\n%s\n", strings.ToUpper(part.name))
