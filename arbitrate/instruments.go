@@ -113,6 +113,9 @@ func (s *Instruments) Reset() {
 	s.whole = s.ordered()
 }
 
+// Warm takes now the page faults that the first instruments would take.
+func (s *Instruments) Warm() { mem.Touch(s.region.Bytes[:mem.HugePage]) }
+
 // Close frees the memory.
 func (s *Instruments) Close() { s.region.Close() }
 

@@ -29,6 +29,16 @@ type line struct {
 	rewound claim // lower numbers that were sent later
 }
 
+// sure returns the line's highest number that does not rest on a lone jump.
+func (l *line) sure() uint64 {
+	if l.lone {
+		return l.beforeLone
+	}
+	return l.high
+}
+
+func (l *line) touches(frame *feed.Frame) bool { return frame.First <= l.high && frame.End >= l.high }
+
 // claim is a run of frames that agree with each other but not with the channel.
 type claim struct {
 	session         feed.Session
@@ -78,9 +88,11 @@ func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 		a.finalAt = frame.End
 	}
 	other := &a.lines[1-at.Line]
-	l.behind, l.lone = 0, frame.First > max(a.next, l.high, other.high)+reorderReach
+	// Two far jumps bear each other out only if they touch.
+	sure := l.sure()
+	l.behind, l.lone = 0, frame.First > max(a.next, sure, other.sure())+reorderReach && !l.touches(frame) && !other.touches(frame)
 	if l.lone {
-		l.loneNs, l.beforeLone = at.AtNs, l.high
+		l.loneNs, l.beforeLone = at.AtNs, sure
 	}
 	a.believe(at.Line, frame.End, at.AtNs)
 	if other.lone {
@@ -92,7 +104,7 @@ func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 // that jumped may never speak again to take it back.
 func (a *Arbiter) weighLone(jumper *line, frame *feed.Frame, at *Arrival) {
 	switch {
-	case frame.End >= jumper.high:
+	case frame.End >= jumper.high && !a.lines[at.Line].lone:
 		jumper.lone = false
 	case frame.End+reorderReach < jumper.high && at.AtNs-jumper.loneNs >= int64(a.options.Rules.GapDeadline):
 		a.retract(jumper, jumper.beforeLone)

@@ -98,11 +98,7 @@ func (a *Arbiter) leftByMistake(frame *feed.Frame, at *Arrival) bool {
 // once a second frame has gone on from it.
 func (a *Arbiter) restartsAtOne(frame *feed.Frame, at *Arrival) bool {
 	l := &a.lines[at.Line]
-	high := l.high
-	if l.lone {
-		high = l.beforeLone
-	}
-	if frame.SentNs <= l.sentNs || frame.First >= high {
+	if frame.SentNs <= l.sentNs || frame.First >= l.sure() {
 		return false
 	}
 	l.rewound.add(frame, at.AtNs, a.options.Window)

@@ -1,8 +1,6 @@
 package book
 
 import (
-	"slices"
-
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/mem"
 )
@@ -57,6 +55,30 @@ func (s *Stage) Reset() {
 
 // Close frees the stage's memory.
 func (s *Stage) Close() { s.region.Close() }
+
+// TakeAll stages a batch. Whole events at its start, which is usually all of it,
+// go straight to the sink.
+func (s *Stage) TakeAll(records []feed.Record, plain bool) {
+	whole := 0
+	for i := 0; i < len(records) && len(s.staged) == 0 && plain; i++ {
+		if r := &records[i]; r.Flags&feed.FlagEnd != 0 {
+			whole = i + 1
+		} else if i+1 == len(records) || records[i+1].Instrument != r.Instrument || records[i+1].Kind != feed.KindLevel {
+			break
+		}
+	}
+	if whole > 0 {
+		s.sink(records[:whole], true)
+	}
+	for i := whole; i < len(records); i++ {
+		s.Take(&records[i])
+	}
+}
+
+// Warm takes now the page faults that the first records would take.
+func (s *Stage) Warm() {
+	mem.Touch(s.region.Bytes[:min(s.arena.Used()+mem.HugePage, len(s.region.Bytes))])
+}
 
 // Take stages a record, and reports whether it fitted the levels that it names.
 func (s *Stage) Take(r *feed.Record) (fits bool) {
@@ -141,9 +163,15 @@ func (s *Stage) makeRoom() {
 	}
 }
 
-// HoldsPrints reports whether a trade or a break waits for the end of its event.
-func (s *Stage) HoldsPrints() bool {
-	return slices.ContainsFunc(s.staged, func(r feed.Record) bool { return r.Kind == feed.KindTrade || r.Kind == feed.KindBreak })
+// HeldPrint returns the venue's number of the first trade or break that waits for
+// the end of its event, or 0 if none does.
+func (s *Stage) HeldPrint() uint64 {
+	for i := range s.staged {
+		if r := &s.staged[i]; r.Kind == feed.KindTrade || r.Kind == feed.KindBreak {
+			return r.VenueSeq
+		}
+	}
+	return 0
 }
 
 // Flush hands on the finished events.

@@ -96,7 +96,7 @@ func runShard(venue feed.Venue, packets [][]byte, options shard.Options) (run sh
 	if err != nil {
 		return run, err
 	}
-	c.Books().Warm() // as run does
+	c.Warm() // as run does
 	started := time.Now()
 	line.receivedNs = started.UnixNano()
 	for len(line.waiting) > 0 && err == nil {

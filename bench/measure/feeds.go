@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -25,8 +27,9 @@ var feedSizes = []struct {
 	options sim.Options
 }{
 	{"1,000 messages", sim.Options{Seed: 7, Messages: 1000}},
-	{"20 symbols", sim.Options{Seed: 7, Messages: 1_000_000, Rate: 1_000_000, Batch: 20}},
-	{"8,000 symbols", sim.Options{Seed: 7, Messages: 3_000_000, Rate: 1_000_000, Batch: 20, Symbols: 8000, LiveOrders: 400_000}},
+	{"single events", sim.Options{Seed: 7, Messages: 500_000, Rate: 1_000_000, Batch: 1}},
+	{"20 symbols", sim.Options{Seed: 7, Messages: 500_000, Rate: 1_000_000, Batch: 40}},
+	{"8,000 symbols", sim.Options{Seed: 7, Messages: 2_000_000, Rate: 1_000_000, Batch: 40, Symbols: 8000, LiveOrders: 400_000}},
 }
 
 // feeds times every protocol on the simulator's traffic.
@@ -51,14 +54,18 @@ func (b *bench) timeFeed(ctx context.Context, venue feed.Venue, size string, opt
 	defer os.Remove(path)
 	var line [][]byte
 	if venue.Rules().Queued {
-		options.Messages = min(options.Messages, 1_000_000)
+		options.Messages = min(options.Messages, 500_000)
 		_, err = protocol.WriteDayFile(ctx, simulated.Options{Options: options}, path)
 	} else if _, err = protocol.WriteCapture(ctx, simulated.Options{Options: options}, path, simulated.Addresses{}); err == nil {
 		line, err = firstLine(path, venue)
 	}
+	if venue.Name() == "mdp3" && options.Batch > 1 {
+		line = fillMDP(line)
+	}
 	if err != nil {
 		return err
 	}
+	line = contiguous(line)
 	var inMemory, whole series
 	var result shardRun
 	for range b.Rounds {
@@ -113,4 +120,28 @@ func firstLine(path string, venue feed.Venue) (line [][]byte, err error) {
 		err = nil
 	}
 	return line, err
+}
+
+// fillMDP joins packets up to the usual limit, as the other venues' are. The
+// simulator gives each of CME's events a packet of its own.
+func fillMDP(packets [][]byte) (full [][]byte) {
+	const headerBytes = 12
+	for _, packet := range packets {
+		if n := len(full); n > 0 && len(full[n-1])+len(packet)-headerBytes <= maxPayloadBytes {
+			full[n-1] = append(full[n-1], packet[headerBytes:]...)
+			continue
+		}
+		binary.LittleEndian.PutUint32(packet, uint32(len(full)+1))
+		full = append(full, packet)
+	}
+	return full
+}
+
+// contiguous lays packets out one after the other, as a socket's reads leave them.
+func contiguous(packets [][]byte) [][]byte {
+	all := bytes.Join(packets, nil)
+	for i, packet := range packets {
+		packets[i], all = all[:len(packet)], all[len(packet):]
+	}
+	return packets
 }

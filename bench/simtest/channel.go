@@ -92,6 +92,9 @@ func (c *channel) session() *sim.Session {
 	if sessions := c.venue.Sessions(); c.venue.HasLoops() {
 		return sessions[min(c.restarts, len(sessions)-1)]
 	}
+	if sessions := c.venue.Sessions(); len(sessions) > 1 && sessions[0].Name == sessions[1].Name {
+		return sessions[min(c.handler.Counters.Resets, 1)]
+	}
 	for _, session := range c.venue.Sessions() {
 		if c.dialect.Names(c.handler.Session(), session) {
 			return session

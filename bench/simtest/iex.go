@@ -22,14 +22,16 @@ const (
 )
 
 // IEX is the Dialect of DEEP.
-type IEX struct{}
+type IEX struct {
+	KeepSessionID bool // so that numbering restarts under one name
+}
 
 // Protocol implements Dialect.
 func (IEX) Protocol() feed.Venue { return deep.Venue{} }
 
 // NewVenue implements Dialect.
-func (IEX) NewVenue(options sim.Options) (*sim.Venue, error) {
-	venue, err := iex.New(iex.Options{Options: options})
+func (d IEX) NewVenue(options sim.Options) (*sim.Venue, error) {
+	venue, err := iex.New(iex.Options{Options: options, KeepSessionID: d.KeepSessionID})
 	if err != nil {
 		return nil, err
 	}

@@ -18,3 +18,23 @@ func TestIEXLiveBooksEqualTheModelUnderFaults(t *testing.T) {
 		}
 	}
 }
+
+func TestIEXRestartsUnderOneNameNeverMixTwoRuns(t *testing.T) {
+	folder, restarts := t.TempDir(), 0
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		plan := Draw(seed)
+		plan.Channels = plan.Channels[:1]
+		// A damaged name is a reset of its own, and resets are all that tells the runs apart here.
+		if plan.Channels[0].Corrupt = 0; plan.Channels[0].Venue.Faults.NewSessionAfter == 0 {
+			continue
+		}
+		result, err := Run(IEX{KeepSessionID: true}, plan, folder)
+		if err != nil {
+			t.Fatal(err)
+		}
+		restarts += int(result.Counters[0].Resets)
+	}
+	if restarts == 0 && *seeds >= quickSeeds {
+		t.Error("no seed had a restart")
+	}
+}

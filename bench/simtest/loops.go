@@ -32,7 +32,6 @@ func DrawLooped(seed uint64) Plan {
 	for i := range plan.Channels {
 		c := &plan.Channels[i]
 		c.Replay, c.Rerequest = d.IntN(2) == 0, false
-		c.Wild = 0 // a hole is passed without waiting, so a wild number that is believed cannot be taken back
 		c.Snapshots, c.Definitions = d.IntN(4) != 0, d.IntN(4) != 0
 		c.Venue.Symbols, c.Venue.LoopPause = 2+d.IntN(12), pick(d, 2*time.Millisecond, 10*time.Millisecond)
 		faults := &c.Venue.Faults

@@ -64,7 +64,8 @@ func (d *decoder) decodeMessage(m *message) error {
 		d.batch.Unknown++
 		return nil
 	}
-	entries, err := m.entries()
+	var entries group
+	err := m.entries(&entries)
 	switch {
 	case err != nil:
 		return err
@@ -98,17 +99,18 @@ func (d *decoder) decodeMessage(m *message) error {
 	return err
 }
 
-// entries returns the group of entries, if the template has one. The order ids
+// entries reads the group of entries, if the template has one. The order ids
 // after it are not used, but show whether its count was right.
-func (m *message) entries() (entries group, err error) {
+func (m *message) entries(entries *group) error {
 	if m.entryBytes.least == 0 {
-		return entries, nil
+		return nil
 	}
-	entries, err = m.nextGroup(groupHeaderBytes, m.entryBytes.least)
+	err := m.nextGroup(entries, groupHeaderBytes, m.entryBytes.least)
 	if err == nil && m.ordersSince != 0 && m.version >= m.ordersSince {
-		_, err = m.nextGroup(longGroupHeaderBytes, 0)
+		var orders group
+		err = m.nextGroup(&orders, longGroupHeaderBytes, 0)
 	}
-	return entries, err
+	return err
 }
 
 // add appends a record, for which decodeMessage has made sure of room.

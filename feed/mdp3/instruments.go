@@ -78,10 +78,11 @@ func (d *decoder) decodeDefinition(m *message) error {
 // depths reads a definition's feed types, which follow its events.
 func (m *message) depths() (direct, implied uint8, err error) {
 	const usualDepth = 10
-	if _, err = m.nextGroup(groupHeaderBytes, 0); err != nil {
+	var events, types group
+	if err = m.nextGroup(&events, groupHeaderBytes, 0); err != nil {
 		return 0, 0, err
 	}
-	types, err := m.nextGroup(groupHeaderBytes, 4)
+	err = m.nextGroup(&types, groupHeaderBytes, 4)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -82,19 +82,21 @@ type group struct {
 
 func (g *group) entry(i int) []byte { return g.entries[i*g.stride:] }
 
-// nextGroup takes a group whose entries must have at least so many bytes.
-func (m *message) nextGroup(headerBytes, least int) (g group, err error) {
-	if len(m.groups) < headerBytes {
-		return g, errOverrun
+// nextGroup takes a group whose entries must have at least so many bytes. It
+// fills one in place, since copying what was just written would stall.
+func (m *message) nextGroup(g *group, headerBytes, least int) error {
+	groups := m.groups
+	if len(groups) < headerBytes {
+		return errOverrun
 	}
-	g.stride, g.count = int(le.Uint16(m.groups)), int(m.groups[headerBytes-1])
-	end := headerBytes + g.stride*g.count
+	stride, count := int(le.Uint16(groups)), int(groups[headerBytes-1])
+	end := headerBytes + stride*count
 	switch {
-	case end > len(m.groups):
-		return g, errOverrun
-	case g.stride < least && g.count > 0:
-		return g, errShortBlock
+	case end > len(groups):
+		return errOverrun
+	case stride < least && count > 0:
+		return errShortBlock
 	}
-	g.entries, m.groups = m.groups[headerBytes:end], m.groups[end:]
-	return g, nil
+	g.stride, g.count, g.entries, m.groups = stride, count, groups[headerBytes:end], groups[end:]
+	return nil
 }

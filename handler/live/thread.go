@@ -95,7 +95,7 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 		if err != nil {
 			return err
 		}
-		c.Books().Warm()
+		c.Warm()
 		for line, socket := range t.sockets[i] {
 			if socket != nil {
 				c.Counters.Lines[line].BufferBytes = uint64(socket.BufferBytes())

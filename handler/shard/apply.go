@@ -80,7 +80,7 @@ func (c *Channel) flush() {
 	}
 	c.show(c.condition.State, c.condition.Reason) // lagging goes out before what it concerns
 	if c.stage != nil {
-		c.stageAll(p.records)
+		c.stageAll(p.records, !p.unusual)
 	} else {
 		c.commit(p.records, !p.unusual)
 	}

@@ -184,7 +184,7 @@ func (c *Channel) mend() (work int) {
 		if c.frozen == feed.NoReason {
 			return c.repair.Step(c.now.SteadyNs, c.now.UnixNs)
 		}
-	case hole.End == c.stream.Highest() && c.instruments == nil: // until something follows, waiting costs nothing
+	case hole.End == c.stream.Highest(): // until something follows, waiting costs nothing
 	case c.finished || !c.stream.Unconfirmed(): // a wild number, once passed, could not be taken back
 		c.pass(hole)
 		return 1

@@ -29,6 +29,18 @@ func (c *Channel) openStages(o *ChannelOptions, rules feed.Rules, bufferBytes in
 	return err
 }
 
+// Warm takes now the page faults that the first packets would take. It must come
+// before any.
+func (c *Channel) Warm() {
+	c.books.Warm()
+	if c.stage != nil {
+		c.stage.Warm()
+	}
+	if c.instruments != nil {
+		c.instruments.Warm()
+	}
+}
+
 type loop struct {
 	service feed.Service
 	*recovery.Loop
@@ -39,11 +51,9 @@ func (c *Channel) position() arbitrate.Position {
 }
 
 // stageAll puts decoded records through the stages, which commit what is ready.
-func (c *Channel) stageAll(records []feed.Record) {
+func (c *Channel) stageAll(records []feed.Record, plain bool) {
 	if c.instruments == nil {
-		for i := range records {
-			c.stage.Take(&records[i])
-		}
+		c.stage.TakeAll(records, plain)
 	} else if c.instruments.Take(records, c.position()) {
 		c.unproven = feed.NoReason
 	}

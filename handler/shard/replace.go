@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/twinfeed/twinfeed/book"
@@ -15,10 +16,9 @@ var (
 // splice is a snapshot that has become the books while the ring's copy of them
 // is being written. Until that is done the channel publishes nothing.
 type splice struct {
-	writing     bool
-	dropsPrints bool // those of an event that the snapshot has overtaken
-	skipped     feed.Hole
-	generation  uint64
+	writing    bool
+	skipped    feed.Hole
+	generation uint64
 }
 
 // PrepareSnapshot is recovery's call to empty the spare books.
@@ -46,7 +46,8 @@ func (c *Channel) LoadSnapshot(frame *feed.Frame) error {
 // Splice is recovery's call to make the spare books the channel's.
 func (c *Channel) Splice(skipped feed.Hole) {
 	c.stream.Hold()
-	c.splice = splice{dropsPrints: c.stage != nil && c.stage.HoldsPrints(), writing: true, skipped: skipped, generation: c.swapBooks()}
+	c.splice = splice{writing: true, skipped: c.withHeldPrints(skipped)}
+	c.splice.generation = c.swapBooks()
 	c.continueSplice()
 }
 
@@ -57,7 +58,7 @@ func (c *Channel) continueSplice() {
 	c.splice.writing, c.unproven = false, feed.NoReason
 	c.stream.SkipTo(c.stream.Next()) // ends the Hold
 	records, skipped := c.notes[:0], c.splice.skipped
-	if skipped.First < skipped.End || c.splice.dropsPrints {
+	if skipped.First < skipped.End {
 		records = append(records, c.holeNote(skipped, c.lossReason(skipped)))
 	}
 	reload, phase := c.note(feed.KindReload), c.note(feed.KindPhase)
@@ -87,17 +88,25 @@ func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	if c.splice.writing {
 		lost.First = c.splice.skipped.First
 	}
-	c.splice = splice{}
+	c.splice, lost = splice{}, c.withHeldPrints(lost)
 	if lost.First < lost.End {
 		records = append(records, c.holeNote(lost, feed.ReasonNewSession))
 	}
-	if !ended || c.stage != nil && c.stage.HoldsPrints() {
+	if !ended {
 		records = append(records, c.openHoleNote(lost.End, feed.ReasonNewSession))
 	}
 	reset := c.note(feed.KindReset)
 	reset.Aux = c.swapBooks()
 	state, reason := c.verdict()
 	c.publishWithState(append(records, reset), state, reason)
+}
+
+// withHeldPrints widens a hole to the trades of events that will now never end.
+func (c *Channel) withHeldPrints(hole feed.Hole) feed.Hole {
+	if c.stage != nil {
+		hole.First = min(hole.First, cmp.Or(c.stage.HeldPrint(), hole.First))
+	}
+	return hole
 }
 
 func (c *Channel) swapBooks() (generation uint64) {
