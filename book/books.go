@@ -25,6 +25,9 @@ type Options struct {
 	Symbols     []string // the only ones to keep; all if nil
 	MaxBytes    int      // DefaultMaxBytes if zero
 
+	// Whether Apply adds KindBest and KindOrder records.
+	BestPrices, OrderEvents bool
+
 	// What to do when a KindLevel removes a level that is not there.
 	CountAbsent, DoubtAbsent bool
 }
@@ -63,6 +66,10 @@ type Books struct {
 
 	work    *work
 	dropped bool // some record has lost its Kind
+
+	references              []uint64
+	bestPrices, orderEvents []extra
+	merged                  []feed.Record
 
 	region   mem.Region
 	arena    mem.Arena
@@ -104,7 +111,12 @@ func (b *Books) layOut() {
 	b.outliers = mem.Make[outliers](&b.arena, 4*n)
 	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
 	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
+	if b.options.BestPrices || b.options.OrderEvents {
+		b.references, b.merged = mem.Make[uint64](&b.arena, MaxRecords), mem.Make[feed.Record](&b.arena, 4*MaxRecords)
+		b.bestPrices, b.orderEvents = mem.Make[extra](&b.arena, 2*MaxRecords)[:0], mem.Make[extra](&b.arena, MaxRecords)[:0]
+	}
 	b.work = &mem.Make[work](&b.arena, 1)[0]
+	b.work.watchesBest = b.options.BestPrices
 	b.work.implied = uint32(2 * n)
 	b.work.sides, b.work.outliers = mem.First(b.sides), mem.First(b.outliers)|noCell
 }
@@ -142,7 +154,7 @@ func (b *Books) Scrub() (done bool) {
 }
 
 // Apply takes at most MaxRecords records from a decoder or from the ring, and
-// rewrites them in place as what readers should see. plain is as in feed.Batch.
+// returns what readers should see, for which it rewrites them. plain is as in feed.Batch.
 // An order's size must fit 32 bits.
 func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	b.Doubted = b.Doubted[:0]
@@ -156,8 +168,19 @@ func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	if b.survivors.directory == nil {
 		b.survivors.init(&b.arena)
 	}
+	if b.options.OrderEvents {
+		b.noteOrders(records)
+	}
 	b.applyOrders(records)
+	for i := 0; b.options.OrderEvents && i < len(records); i++ {
+		if records[i].Kind >= feed.KindOrderAdd && records[i].Price != feed.NoPrice {
+			b.addOrderEvent(&records[i], i)
+		}
+	}
 	b.applyLevels(records)
+	if len(b.bestPrices)+len(b.orderEvents) > 0 {
+		records = b.withExtras(records)
+	}
 	records = b.compact(records)
 	b.Full = b.Full || b.arena.Used() > b.options.MaxBytes
 	return records

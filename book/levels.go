@@ -34,7 +34,9 @@ func (b *Books) applyLevels(records []feed.Record) {
 			b.countAbsent(r)
 		}
 		if r.Flags&feed.FlagEnd != 0 && r.Kind != 0 && r.Instrument.Index() != feed.WholeChannel {
-			b.checkCross(r)
+			if b.checkCross(r); w.watchesBest {
+				b.addBestPrices(r, i)
+			}
 		}
 	}
 	// Last, since it moves the cells.
@@ -62,11 +64,14 @@ func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 		aim, cell := mem.At(w.targets[:], i), *mem.At(w.cells[:], i)
 		address := w.sides + uintptr(aim.side)*sideBytes
 		s := mem.Pointer[side](address)
-		top := max(s.top, aim.merit)
+		other, top := mem.Pointer[side](address^sideBytes), max(s.top, aim.merit)
+		if w.watchesBest && top == aim.merit && top != 0 {
+			s.moved = true
+		}
 		if s.top = top; cell&noCell != 0 {
 			break
 		}
-		if !mem.Pointer[totals](cell).apply(mem.At(records, i)) || meet(top, mem.Pointer[side](address^sideBytes).top) {
+		if !mem.Pointer[totals](cell).apply(mem.At(records, i)) || meet(top, other.top) || w.watchesBest && (s.moved || other.moved) {
 			break
 		}
 	}

@@ -45,6 +45,7 @@ type side struct {
 
 	mixed   bool   // an outlier may be better than the last cell
 	crossed bool   // set on the bid side
+	moved   bool   // the best level has changed since it was last told
 	misses  uint16 // changes to outliers since the ladder was last fitted
 }
 

@@ -85,3 +85,15 @@ func (n Notice) String() string {
 		"previous_close", "official_price", "security_event", "auction_time",
 	}, n)
 }
+
+// OrderAction is what a KindOrder record does. A replace is a removal and an addition.
+type OrderAction uint8
+
+// The actions.
+const (
+	OrderAdded OrderAction = iota + 1
+	OrderReduced
+	OrderRemoved
+)
+
+func (a OrderAction) String() string { return nameOf([]string{"", "added", "reduced", "removed"}, a) }

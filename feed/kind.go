@@ -22,6 +22,8 @@ const (
 	KindReset                      // Aux generation; instruments and books of the channel are gone
 	KindReload                     // Aux generation; the channel's books were replaced
 	KindClear                      // every level of the instrument is gone; from a decoder, also of the whole channel, whose instruments' numbers start again
+	KindBest                       // Side, Price (NoPrice if the side is empty), Size, Aux orders: after an event that changed them
+	KindOrder                      // Code OrderAction, Side, Price, Size added or taken, Aux reference: before its KindLevel
 )
 
 // FirstInternal begins the kinds that only decoders give. The core turns them
@@ -62,7 +64,10 @@ var kindNames = [...]string{
 	KindDefinition: "definition", KindStatus: "status", KindHalt: "halt", KindImbalance: "imbalance",
 	KindIndicative: "indicative", KindNotice: "notice", KindState: "state", KindPhase: "phase",
 	KindTime: "time", KindHole: "hole", KindReset: "reset", KindReload: "reload",
-	KindClear: "clear",
+	KindClear: "clear", KindBest: "best", KindOrder: "order",
 }
 
 func (k Kind) String() string { return nameOf(kindNames[:], k) }
+
+// ShowsBook reports whether records of the kind mean nothing without a book.
+func (k Kind) ShowsBook() bool { return k == KindLevel || k >= KindClear && k <= KindOrder }

@@ -20,7 +20,7 @@ type ringSelection struct {
 type booksCommand struct{ ringSelection }
 
 func (c *booksCommand) Run() error {
-	reader, err := client.Attach(c.Ring, client.Options{Symbols: c.Symbols})
+	reader, err := client.Attach(c.Ring, client.Options{Symbols: c.Symbols, Unawaited: true})
 	if err != nil {
 		return err
 	}

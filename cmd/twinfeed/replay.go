@@ -14,6 +14,7 @@ import (
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/replay"
 	"github.com/twinfeed/twinfeed/publish/export"
+	"github.com/twinfeed/twinfeed/publish/ring"
 )
 
 type replayCommand struct {
@@ -31,15 +32,19 @@ type replayCommand struct {
 	Quotes  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every change of a best bid or ask, as CSV."`
 	Summary string `group:"Results (- is standard output)" placeholder:"FILE" help:"The counters, as JSON."`
 
-	Ring  string  `group:"Publishing" placeholder:"NAME" help:"Publish to this ring."`
-	Speed float64 `group:"Publishing" placeholder:"X" help:"Play at X times the recorded pace (default as fast as possible)."`
-	Hold  bool    `group:"Publishing" help:"Keep the ring alive at the end, until interrupted."`
+	Ring        string  `group:"Publishing" placeholder:"NAME" help:"Publish to this ring."`
+	Speed       float64 `group:"Publishing" placeholder:"X" help:"Play at X times the recorded pace (default as fast as possible)."`
+	WaitReaders int     `group:"Publishing" placeholder:"N" help:"Wait for N readers before the first record, and never overrun one."`
+	OrderEvents bool    `group:"Publishing" help:"Publish each order's additions and removals too, where the feed has them."`
+	Hold        bool    `group:"Publishing" help:"Keep the ring alive at the end, until interrupted."`
 }
 
 func (c *replayCommand) Validate() error {
 	switch {
-	case c.Hold && c.Ring == "":
-		return errors.New("--hold needs --ring")
+	case (c.Hold || c.WaitReaders != 0 || c.OrderEvents) && c.Ring == "":
+		return errors.New("--hold, --wait-readers and --order-events need --ring")
+	case uint(c.WaitReaders) > ring.MaxReaders:
+		return fmt.Errorf("--wait-readers must be from 1 to %d", ring.MaxReaders)
 	case !(c.Speed >= 0) || c.GapDeadline < 0:
 		return errors.New("--speed and --gap-deadline must be above zero")
 	case c.SizeDecimals != nil && uint(*c.SizeDecimals) > feed.MaxSizeDecimals:
@@ -56,7 +61,7 @@ func (c *replayCommand) Validate() error {
 func (c *replayCommand) Run(ctx context.Context) (err error) {
 	options := replay.Options{
 		Files: c.Files, Protocol: c.Protocol, Date: c.Date, Symbols: c.Symbols, GapDeadline: c.GapDeadline, SizeDecimals: c.SizeDecimals,
-		Ring: c.Ring, Speed: c.Speed, Notify: notify,
+		Ring: c.Ring, Speed: c.Speed, WaitReaders: c.WaitReaders, OrderEvents: c.OrderEvents, Notify: notify,
 	}
 	if c.Config != "" {
 		if options.Config, err = config.Load(c.Config); err != nil {
@@ -97,7 +102,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 			notify(fmt.Sprintf("%s: %d packets were of another session or jumped far ahead", channel.Name, stray))
 		}
 	}
-	if c.Hold {
+	if r.AwaitReading(); c.Hold {
 		notify("holding the ring until interrupted")
 		<-ctx.Done()
 	}

@@ -46,6 +46,9 @@ type Channel struct {
 	Definitions *Service `toml:"definitions"`
 	Symbols     []string `toml:"symbols"`
 
+	BestPrices  *bool `toml:"best_prices"`
+	OrderEvents bool  `toml:"order_events"`
+
 	ChannelID   ID     `toml:"channel_id"`
 	VenueConfig string `toml:"venue_config"`
 
@@ -116,7 +119,7 @@ func Load(path string) (*Config, error) {
 var (
 	wrongType = regexp.MustCompile(`^cannot decode TOML (.+) into .* of type (\S+)$`)
 	tomlTypes = map[string]string{
-		"int": "a whole number", "string": "text in quotes", "[]string": `a list, as in ["AAPL"]`,
+		"bool": "true or false", "int": "a whole number", "string": "text in quotes", "[]string": `a list, as in ["AAPL"]`,
 		"[]config.Channel": "a [[channel]] table", "config.Duration": `a duration, as in "5ms"`,
 		"config.Address": "text in quotes", "netip.Addr": "text in quotes", "netip.AddrPort": "text in quotes",
 	}
@@ -150,6 +153,7 @@ func (c *Channel) Options() (shard.ChannelOptions, error) {
 		settings.SizeDecimals = *c.SizeDecimals
 	}
 	return shard.ChannelOptions{
+		BestPrices: c.BestPrices == nil || *c.BestPrices, OrderEvents: c.OrderEvents,
 		Settings: settings, Name: c.Name, Venue: venue, Symbols: c.Symbols,
 		GapDeadline: c.GapDeadline.Duration, SilenceDeadline: c.SilenceDeadline.Duration, LateAfter: c.LateAfter.Duration,
 		ReorderWindow: uint64(c.ReorderWindow), BufferBytes: c.BufferMiB << 20, BookBytes: c.BookMiB << 20,

@@ -36,6 +36,8 @@ type Options struct {
 	SizeDecimals *int
 
 	Ring           string
+	WaitReaders    int // the ring waits for so many, and then for all that have joined
+	OrderEvents    bool
 	Speed          float64 // as a multiple of the recorded pace; unpaced if zero
 	Trades, Quotes io.Writer
 
@@ -52,6 +54,7 @@ type Replay struct {
 
 	shard    *shard.Shard
 	folder   *ring.Folder
+	endWatch func() bool
 	endBeat  func()
 	tape     *export.Tape
 	loops    map[*demux.Stream]*loopLink
@@ -113,10 +116,10 @@ func openFile(ctx context.Context, path string) (*capture.File, error) {
 // Run plays the files to their end. If HasResults, then the error is damage,
 // and the results are those up to it.
 func (r *Replay) Run(ctx context.Context) error {
-	defer context.AfterFunc(ctx, func() {
+	r.endWatch = context.AfterFunc(ctx, func() {
 		r.stopped.Store(true)
 		r.closeFiles() // ends a read that waits on a pipe
-	})()
+	})
 	play := r.playCaptures
 	for _, file := range r.files {
 		if !file.HoldsPackets() {
@@ -151,11 +154,17 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 	options := shard.Options{Report: r.report}
 	if r.options.Ring != "" {
 		c := cmp.Or(r.options.Config, &config.Config{})
-		if r.folder, err = ring.Create(r.options.Ring, c.RingGroup, []ring.Options{c.RingOptions(channels)}); err != nil {
+		layout := c.RingOptions(channels)
+		layout.Waits = r.options.WaitReaders > 0
+		if r.folder, err = ring.Create(r.options.Ring, c.RingGroup, []ring.Options{layout}); err != nil {
 			return err
 		}
 		options.Ring = r.folder.Writers[0]
-		r.endBeat = beat(options.Ring)
+		r.endBeat = beat(options.Ring, &r.stopped)
+		if layout.Waits {
+			r.notify("waiting for %d readers of %s", r.options.WaitReaders, ring.PathOf(r.options.Ring))
+			options.Ring.AwaitReaders(r.options.WaitReaders)
+		}
 	}
 	if r.options.Trades != nil || r.options.Quotes != nil {
 		r.tape = export.NewTape(r.options.Trades, r.options.Quotes)
@@ -182,6 +191,8 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 	} else if r.options.Config == nil {
 		channel.SizeDecimals = feed.DefaultSizeDecimals
 	}
+	channel.BestPrices = r.options.Ring != "" && (channel.BestPrices || r.options.Config == nil)
+	channel.OrderEvents = channel.OrderEvents || r.options.OrderEvents
 	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)
 	if r.tape != nil {
 		if err := r.tape.AddChannel(channel.Describe()); err != nil {
@@ -193,13 +204,15 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 }
 
 // beat keeps the ring alive while the replay reads, waits or holds.
-func beat(writer *ring.Writer) (end func()) {
+func beat(writer *ring.Writer, stopped *atomic.Bool) (end func()) {
 	ticker, done := time.NewTicker(ring.WriterTimeout/10), make(chan struct{})
 	go func() {
 		for {
 			select {
 			case now := <-ticker.C:
-				writer.Beat(now.UnixNano())
+				if writer.Beat(now.UnixNano()); stopped.Load() {
+					writer.StopWaiting()
+				}
 			case <-done:
 				return
 			}
@@ -230,6 +243,9 @@ func (r *Replay) closeFiles() {
 
 // Close frees everything, and tells the ring's readers that its writer has gone.
 func (r *Replay) Close() {
+	if r.endWatch != nil {
+		r.endWatch()
+	}
 	r.closeFiles()
 	if r.shard != nil {
 		r.shard.Close()

@@ -56,6 +56,14 @@ func (r *Replay) noteUnscaled() {
 	}
 }
 
+// AwaitReading waits until the readers that the ring waits for have had every
+// record, so that none takes the writer's end for a fault before then.
+func (r *Replay) AwaitReading() {
+	if r.folder != nil {
+		r.folder.Writers[0].AwaitReading()
+	}
+}
+
 // HasResults reports whether Run got as far as the files allow.
 func (r *Replay) HasResults() bool { return r.finished }
 

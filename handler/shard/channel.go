@@ -19,6 +19,8 @@ type ChannelOptions struct {
 	feed.Settings
 	Symbols []string // the only books to keep; all if nil
 
+	BestPrices, OrderEvents bool // whether to publish those records too
+
 	Lines                                 [2]feed.Input // for Step to poll; either may be nil
 	Retransmission, Snapshot, Definitions *recovery.Source
 	Seed                                  uint64
@@ -94,7 +96,7 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	bufferBytes := cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes)
 	bookOptions := book.Options{
 		Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes,
-		CountAbsent: true, DoubtAbsent: !rules.DeletesTwice,
+		BestPrices: o.BestPrices, OrderEvents: o.OrderEvents, CountAbsent: true, DoubtAbsent: !rules.DeletesTwice,
 	}
 	errs[3] = c.openStages(&o, rules, bufferBytes)
 	c.books, errs[0] = book.New(bookOptions)
@@ -184,7 +186,7 @@ func (c *Channel) mend() (work int) {
 		if c.frozen == feed.NoReason {
 			return c.repair.Step(c.now.SteadyNs, c.now.UnixNs)
 		}
-	case hole.End == c.stream.Highest() && c.instruments == nil: // until something follows, waiting costs nothing
+	case hole.End == c.stream.Highest(): // until something follows, waiting costs nothing
 	case c.finished || !c.stream.Unconfirmed(): // a wild number, once passed, could not be taken back
 		c.pass(hole)
 		return 1

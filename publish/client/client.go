@@ -32,6 +32,8 @@ type Options struct {
 	Symbols []string
 	// Spin makes Next wait on the processor, not on a timer of up to 1 ms.
 	Spin bool
+	// Unawaited keeps a replay with --wait-readers from counting this reader or waiting for it.
+	Unawaited bool
 	// MaxBookBytes bounds the memory of one channel's books, past which they are
 	// syncing until they are next rebuilt. It is book.DefaultMaxBytes if zero.
 	MaxBookBytes int
@@ -53,6 +55,7 @@ type Client struct {
 	name         string
 	selection    selection
 	spin         bool
+	unawaited    bool
 	maxBookBytes int
 
 	shards []*shard
@@ -72,7 +75,7 @@ type Client struct {
 // error wraps ring.ErrNoRing if the handler has not started yet.
 func Attach(name string, options Options) (*Client, error) {
 	c := &Client{
-		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, maxBookBytes: options.MaxBookBytes,
+		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, unawaited: options.Unawaited, maxBookBytes: options.MaxBookBytes,
 		books: map[bookKey]*Book{},
 	}
 	if err := c.attach(); err != nil {

@@ -49,8 +49,10 @@ func (s *shard) open() error {
 			filter: s.client.selection.symbolsOn(described.Name),
 		})
 	}
-	s.writer = s.writerCondition()
-	return nil
+	if s.writer = s.writerCondition(); s.client.unawaited {
+		return nil
+	}
+	return s.reader.Join()
 }
 
 func (s *shard) close() {

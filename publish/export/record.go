@@ -24,7 +24,10 @@ func AppendRecord(line []byte, r *feed.Record, scale feed.Scale, channel, symbol
 
 func withFields(o jsontext.Object, r *feed.Record, scale feed.Scale) jsontext.Object {
 	switch r.Kind {
-	case feed.KindLevel:
+	case feed.KindOrder:
+		return o.Word("action", feed.OrderAction(r.Code).String()).Word("side", r.Side.String()).
+			Price("price", scale, r.Price).Size("size", scale, r.Size).Uint("order", r.Aux)
+	case feed.KindLevel, feed.KindBest:
 		return o.Word("side", r.Side.String()).Price("price", scale, r.Price).Size("size", scale, r.Size).Uint("orders", r.Aux).
 			Flag("crossed", r.Flags&feed.FlagCrossed != 0)
 	case feed.KindTrade:

@@ -69,6 +69,7 @@ func Create(name, group string, shards []Options) (_ *Folder, err error) {
 	for shard := 0; os.Remove(shardPath(f.path, shard)) == nil || shard < len(shards); {
 		shard++
 	}
+	_ = os.Remove(filepath.Join(f.path, cursorsName))
 	id := identity{epoch: rand.Uint64() | 1, shards: uint64(len(shards)), pid: uint64(os.Getpid())}
 	for shard, options := range shards {
 		id.shard = uint64(shard)
@@ -153,7 +154,14 @@ func (f *Folder) createShard(id identity, options Options) (w *Writer, err error
 	if w, err = newWriter(file, id, options); err != nil {
 		return nil, err
 	}
-	if err := os.Rename(unfinished, path); err != nil {
+	if options.Waits {
+		w.cursors, err = f.createCursors()
+		w.header.waits = 1
+	}
+	if err == nil {
+		err = os.Rename(unfinished, path)
+	}
+	if err != nil {
 		w.close()
 		return nil, err
 	}

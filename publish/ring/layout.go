@@ -39,7 +39,8 @@ type header struct {
 	magic, version uint64
 	geometry
 	identity
-	_ [6]uint64
+	waits uint64 // 1 if the writer waits for readers that join
+	_     [5]uint64
 
 	tail uint64 // records before this position can be read
 	_    [15]uint64

@@ -26,6 +26,8 @@ type Reader struct {
 	sections
 	identity identity
 	position uint64
+	cursors  *cursors // if it has joined
+	cursor   *cursor
 
 	path    string
 	file    *os.File
@@ -83,6 +85,10 @@ func (r *Reader) Close() {
 	_ = unix.Munmap(r.mapping)
 	r.mapping = nil // a second Close must not unmap what has the address by then
 	_ = r.file.Close()
+	if r.cursors != nil {
+		r.cursors.close()
+		r.cursors, r.cursor = nil, nil
+	}
 }
 
 // Warm maps the records' pages now, which the first lap would otherwise do.
@@ -94,6 +100,9 @@ func (r *Reader) Warm() {
 // Read copies the next records, and returns how many. After ErrOverrun the
 // buffer's contents mean nothing, and the reader must Rewind.
 func (r *Reader) Read(buffer []feed.Record) (int, error) {
+	if r.cursor != nil {
+		r.report()
+	}
 	size := uint64(len(r.records))
 	at := r.position & (size - 1)
 	tail := r.Tail()

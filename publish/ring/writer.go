@@ -29,6 +29,8 @@ type Options struct {
 	Channels      []Channel
 	Records       int // rounded up to a power of two; DefaultRecords if zero
 	SnapshotBytes int // DefaultSnapshotBytes if zero
+	// Waits makes the writer wait for readers that Join. It is for a replay, which has one shard.
+	Waits bool
 }
 
 // Channel describes a channel of a shard.
@@ -45,6 +47,9 @@ type Writer struct {
 	keepers     []keeper
 	changed     changeQueue
 	arena       mem.Arena
+
+	cursors   *cursors // if it Waits
+	impatient atomic.Bool
 
 	file    *os.File
 	mapping []byte
@@ -125,6 +130,9 @@ func (w *Writer) close() {
 	atomic.StoreUint64(&w.header.closed, 1)
 	_ = unix.Munmap(w.mapping)
 	_ = w.file.Close()
+	if w.cursors != nil {
+		w.cursors.close()
+	}
 }
 
 // Counters returns a channel's counters, for the shard to write.
@@ -147,6 +155,9 @@ func (w *Writer) Publish(records []feed.Record) {
 	if w.tail > w.claim {
 		// In long strides, so that the word mostly stays in the readers' caches.
 		w.claim = w.tail + size/32
+		if w.cursors != nil {
+			w.awaitRoom(position)
+		}
 		mem.StoreRelease(&w.header.claim, w.claim)
 		mem.Fence()
 	}
