@@ -50,7 +50,7 @@ func TestBestPricesAndOrderEventsAloneDescribeTheBooks(t *testing.T) {
 		var batch []feed.Record
 		for range 1 + random.IntN(40) {
 			reference++
-			fresh := add(random.IntN(instruments), reference, feed.Side(random.IntN(2)), feed.Price(100+random.IntN(60))*cent, 5)
+			fresh := add(random.IntN(instruments), reference, feed.Side(random.IntN(2)), feed.Price(100+random.IntN(60))*cent, 5)[0]
 			if len(resting) < 12 {
 				batch, resting = append(batch, fresh), append(resting, fresh)
 				continue

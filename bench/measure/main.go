@@ -30,6 +30,8 @@ type bench struct {
 	Rounds   int      `default:"5" help:"Rounds of each comparison."`
 	Only     []string `enum:"books,feeds,ring,latency,gateway" default:"books,feeds,ring,latency,gateway" help:"Which parts to run."`
 
+	Gateway gatewayFlags `embed:""`
+
 	folder string // in shared memory
 	feed   *packets
 }
