@@ -62,6 +62,7 @@ type Arbiter struct {
 	tailNs   int64  // when the numbers just below highest were first missed
 	finalAt  uint64 // where the venue said that its session ends
 	gap      feed.Hole
+	declared uint64
 	held     bool
 	freshNs  int64 // when a line last had anything current
 	lagging  bool

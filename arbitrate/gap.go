@@ -38,12 +38,30 @@ func (a *Arbiter) declare(first, end uint64) {
 	if first == 1 && a.sessions.joinedLate {
 		return // not a loss: we were not listening
 	}
+	a.declared++
 	a.counters.Gaps++
 	for i := range a.lines {
 		if a.lines[i].heardNs != 0 {
 			a.counters.Lines[i].Gaps++
 		}
 	}
+}
+
+// Declared returns how many gaps there have been.
+func (a *Arbiter) Declared() uint64 { return a.declared }
+
+// Lacked returns a line's own hole around a gap, as feed.Gap keeps it.
+func (a *Arbiter) Lacked(line int, gap feed.Range) feed.Range {
+	l := &a.lines[line]
+	if l.high <= gap.First {
+		return feed.Range{First: l.high}
+	}
+	for _, skip := range l.skips {
+		if skip.First <= gap.First && gap.First < skip.End {
+			return skip
+		}
+	}
+	return gap
 }
 
 // frontHole returns the missing numbers that hold the stream up, if any.

@@ -23,6 +23,9 @@ type line struct {
 	behindNs int64
 	wentBack bool
 
+	skips   [32]feed.Range // the latest that it jumped over
+	skipped int
+
 	jump    claim // numbers beyond the window
 	foreign claim // another session
 	sentNs  int64 // of the frame that reached high
@@ -83,6 +86,8 @@ func (a *Arbiter) track(frame *feed.Frame, at *Arrival) {
 	l.jump.frames, l.foreign.frames, l.rewound.frames, l.sentNs = 0, 0, 0, frame.SentNs
 	if l.high != 0 && frame.First > l.high {
 		a.counters.Lines[at.Line].Missed += frame.First - l.high
+		l.skips[l.skipped%len(l.skips)] = feed.Range{First: l.high, End: frame.First}
+		l.skipped++
 	}
 	if frame.Final {
 		a.finalAt = frame.End

@@ -60,13 +60,14 @@ type Replay struct {
 	loops    map[*demux.Stream]*loopLink
 	pacer    pacer
 	notices  int
+	gaps     map[string][]feed.Gap // by channel
 	finished bool
 	stopped  atomic.Bool
 }
 
 // Open opens the files.
 func Open(ctx context.Context, options Options) (*Replay, error) {
-	r := &Replay{options: options, venues: venues.All(), pacer: pacer{speed: options.Speed}}
+	r := &Replay{options: options, venues: venues.All(), pacer: pacer{speed: options.Speed}, gaps: map[string][]feed.Gap{}}
 	if options.Notify == nil {
 		r.options.Notify = func(string) {}
 	}

@@ -14,9 +14,15 @@ import (
 // maxNotices keeps a capture full of bad packets from filling the terminal.
 const maxNotices = 5
 
+// maxGaps bounds a channel's loss report.
+const maxGaps = 100_000
+
 func (r *Replay) notify(format string, args ...any) { r.options.Notify(fmt.Sprintf(format, args...)) }
 
 func (r *Replay) report(event shard.Event) {
+	if event.Kind == shard.GapEnded && len(r.gaps[event.Channel]) < maxGaps {
+		r.gaps[event.Channel] = append(r.gaps[event.Channel], event.Gap)
+	}
 	if event.Kind == shard.Malformed && r.notices < maxNotices {
 		r.notices++
 		r.notify("channel %s, line %s: malformed packet dropped: %v", event.Channel, feed.LineName(event.Line), event.Err)
@@ -119,7 +125,11 @@ func (r *Replay) Summary() *Summary {
 	s := &Summary{Capture: r.stats}
 	s.Channels = []export.ChannelReport{}
 	for _, c := range r.shard.Channels {
-		s.Add(c.Name, c.Protocol, c.Condition(), c.Counters)
+		gaps := r.gaps[c.Name]
+		if gap, open := c.OpenGap(); open {
+			gaps = append(gaps, gap)
+		}
+		s.Add(c.Name, c.Protocol, c.Condition(), c.Counters, gaps)
 	}
 	return s
 }

@@ -74,6 +74,7 @@ type Channel struct {
 
 	trust
 	splice splice
+	ledger ledger
 }
 
 func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
@@ -161,6 +162,9 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 	}
 	work = c.stream.Tick(now.SteadyNs, drained)
 	c.Flush()
+	if c.stream.Declared() != c.ledger.declared {
+		c.openGap()
+	}
 	if c.stream.Behind() || c.stream.Held() || c.repair.Active() {
 		work += c.mend()
 		c.Flush()
@@ -170,6 +174,9 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 	}
 	if !c.splice.writing {
 		c.judge(drained)
+	}
+	if c.ledger.open {
+		c.followGap()
 	}
 	return work
 }

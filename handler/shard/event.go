@@ -2,6 +2,7 @@ package shard
 
 import (
 	"log/slog"
+	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
 )
@@ -13,6 +14,7 @@ type Event struct {
 
 	Condition feed.Condition
 	Hole      feed.Hole
+	Gap       feed.Gap
 	Service   feed.Service
 	Line      int
 	Count     uint64
@@ -29,6 +31,7 @@ const (
 	RecoveryFailed                  // Service, Err
 	Malformed                       // Line, Err; at most one a second
 	SocketDropped                   // Line, Count
+	GapEnded                        // Gap
 )
 
 func (c *Channel) report(event Event) {
@@ -55,6 +58,9 @@ func (e *Event) Log(log *slog.Logger) {
 		log.Warn(e.Service.String()+" failed", "cause", e.Err)
 	case Malformed:
 		log.Warn("malformed packet dropped", "line", feed.LineName(e.Line), "cause", e.Err)
+	case GapEnded:
+		g := &e.Gap
+		log.Info("gap ended", "first", g.First, "count", g.End-g.First, "repaired_by", g.Repair.String(), "stale", time.Duration(g.StaleNs), "lost", g.Lost)
 	case SocketDropped:
 		log.Warn("our socket's buffer overflowed", "line", feed.LineName(e.Line), "packets", e.Count)
 	}

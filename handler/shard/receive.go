@@ -59,6 +59,7 @@ func (c *Channel) countDrops() {
 		}
 		if counted, drops := &c.Counters.Lines[line].SocketDrops, input.Drops(); drops > *counted {
 			c.report(Event{Kind: SocketDropped, Line: line, Count: drops - *counted})
+			c.ledger.noteDrops(line, drops-*counted, c.now.SteadyNs)
 			*counted = drops
 		}
 	}

@@ -64,6 +64,7 @@ func (c *Channel) continueSplice() {
 	reload, phase := c.note(feed.KindReload), c.note(feed.KindPhase)
 	reload.Aux, phase.Code = c.splice.generation, uint8(c.books.Phase)
 	state, reason := c.verdict()
+	c.ledger.gap.Repair = feed.BySnapshot
 	c.report(Event{Kind: Spliced, Hole: skipped})
 	c.publishWithState(append(records, reload, phase), state, reason)
 }
@@ -95,6 +96,7 @@ func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	if !ended {
 		records = append(records, c.openHoleNote(lost.End, feed.ReasonNewSession))
 	}
+	c.closeGap(feed.ByNewSession)
 	reset := c.note(feed.KindReset)
 	reset.Aux = c.swapBooks()
 	state, reason := c.verdict()

@@ -118,6 +118,7 @@ func (c *Channel) pass(hole feed.Hole) {
 	c.publish(c.notes[:1])
 	c.stream.SkipTo(hole.End)
 	c.holeAhead = false
+	c.passGap()
 }
 
 // Doubt makes the books partial until a snapshot or a new session.
@@ -138,6 +139,7 @@ func (c *Channel) freeze(reason feed.Reason) {
 	next := c.stream.Next()
 	c.stream.SkipTo(next) // ends a Hold
 	c.notes[0] = c.openHoleNote(next, reason)
+	c.closeGap(feed.Unrepaired)
 	state, shown := c.verdict()
 	c.publishWithState(c.notes[:1], state, shown)
 }

@@ -3,6 +3,7 @@ package export
 import (
 	"encoding/json"
 	"io"
+	"slices"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -58,6 +59,7 @@ type ChannelReport struct {
 	LineTotals
 	SuggestedGapDeadline string                `json:"suggested_gap_deadline,omitempty"`
 	Lines                map[string]LineReport `json:"lines"`
+	Losses               []Loss                `json:"losses,omitempty"`
 }
 
 // LineReport is one line's counters.
@@ -76,7 +78,7 @@ type ShardReport struct {
 }
 
 // Add appends a channel.
-func (r *Report) Add(name, protocol string, condition feed.Condition, counters *feed.Counters) {
+func (r *Report) Add(name, protocol string, condition feed.Condition, counters *feed.Counters, gaps []feed.Gap) {
 	c := ChannelReport{
 		Name: name, Protocol: protocol, Counters: *counters, Lines: map[string]LineReport{},
 		State: condition.State.String(), Reason: condition.Reason.String(), Lagging: condition.Lagging, SinceNs: condition.SinceNs,
@@ -91,6 +93,9 @@ func (r *Report) Add(name, protocol string, condition feed.Condition, counters *
 	}
 	if worst := time.Duration(max(counters.MaxReorderNs, counters.MaxSkewNs)); worst > 0 {
 		c.SuggestedGapDeadline = SuggestDeadline(worst).String()
+	}
+	for i := range gaps {
+		c.addGap(&gaps[i])
 	}
 	r.Messages += counters.Messages
 	r.Gaps += counters.Gaps
@@ -118,13 +123,14 @@ func ReadStatus(name string) (*Report, error) {
 	for _, reader := range readers {
 		alive := reader.Alive()
 		r.Shards = append(r.Shards, ShardReport{alive, reader.PID(), Epoch(reader.Epoch()), reader.Tail(), reader.ShardCounters()})
+		gaps := reader.Gaps()
 		for number, channel := range reader.Channels() {
 			standing, counters := reader.Standing(number), reader.Counters(number)
 			condition := standing.State.Condition()
 			if !alive {
 				condition = feed.Condition{State: feed.Stale, Reason: feed.ReasonWriterGone, SinceNs: reader.Heartbeat().UnixNano()}.Worst(condition)
 			}
-			r.Add(channel.Name, channel.Protocol, condition, &counters)
+			r.Add(channel.Name, channel.Protocol, condition, &counters, slices.DeleteFunc(slices.Clone(gaps), func(g feed.Gap) bool { return int(g.Channel) != number }))
 		}
 		reader.Close()
 	}

@@ -62,4 +62,5 @@ func (c *ChannelReport) writeText(w io.Writer) {
 				l.Packets, l.Won, l.Duplicates, l.Reordered, l.Late, l.Missed, l.Malformed, l.SocketDrops, l.BufferBytes>>10)
 		}
 	}
+	c.writeLosses(w)
 }

@@ -27,7 +27,7 @@ const (
 
 // A ring's file is, each part starting on a page:
 //
-//	header
+//	header, and at gapsOffset the latest gaps
 //	a channelHeader for each channel
 //	a directory of entries for each channel, by instrument index
 //	the records
@@ -115,6 +115,7 @@ func (e *entry) bytes() int {
 // sections are the parts of a mapped file.
 type sections struct {
 	header    *header
+	gaps      []guarded[feed.Gap]
 	channels  []channelHeader
 	directory []guarded[entry]
 	records   []feed.Record
@@ -144,6 +145,7 @@ func (g geometry) sections(file []byte) sections {
 	at := g.offsets()
 	return sections{
 		header:    &mem.View[header](file)[0],
+		gaps:      mem.View[guarded[feed.Gap]](file[gapsOffset:at[0]])[:keptGaps],
 		channels:  mem.View[channelHeader](file[at[0]:])[:g.channels],
 		directory: mem.View[guarded[entry]](file[at[1]:])[:g.channels*g.instruments],
 		records:   mem.View[feed.Record](file[at[2]:])[:g.records],

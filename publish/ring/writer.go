@@ -42,6 +42,7 @@ type Channel struct {
 // Writer is a shard's end of its ring. Only Beat is safe for concurrent use.
 type Writer struct {
 	sections
+	gapCount    int
 	tail, claim uint64
 	horizon     uint64
 	keepers     []keeper
