@@ -22,6 +22,7 @@ type commands struct {
 	Run     runCommand     `cmd:"" help:"Handle a live feed."`
 	Replay  replayCommand  `cmd:"" help:"Put captures or a day file through the handler."`
 	Inspect inspectCommand `cmd:"" help:"Measure the feeds in captures, and suggest settings."`
+	Explain explainCommand `cmd:"" help:"Show a book as it was at a moment, and the messages that shaped it."`
 	Gateway gatewayCommand `cmd:"" help:"Serve rings over WebSocket and REST, with a live page."`
 	Books   booksCommand   `cmd:"" help:"Print a ring's current books as CSV."`
 	Tail    tailCommand    `cmd:"" help:"Print a ring's records as JSON lines."`

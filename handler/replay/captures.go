@@ -86,6 +86,9 @@ func (r *Replay) playDatagrams(ctx context.Context, d *demux.Demux) (clock captu
 		if stream.Channel.Number >= len(r.shard.Channels) {
 			continue
 		}
+		if r.reaches(&clock, datagram.TimeNs) {
+			break
+		}
 		clock.advance(datagram.TimeNs)
 		r.pacer.wait(ctx, clock.SteadyNs)
 		c := r.shard.Channels[stream.Channel.Number]

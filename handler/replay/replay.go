@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"sync/atomic"
 	"time"
 
@@ -35,11 +34,13 @@ type Options struct {
 	GapDeadline  time.Duration
 	SizeDecimals *int
 
-	Ring           string
-	WaitReaders    int // the ring waits for so many, and then for all that have joined
-	OrderEvents    bool
-	Speed          float64 // as a multiple of the recorded pace; unpaced if zero
-	Trades, Quotes io.Writer
+	Ring        string
+	WaitReaders int // the ring waits for so many, and then for all that have joined
+	OrderEvents bool
+	Speed       float64 // as a multiple of the recorded pace; unpaced if zero
+	Exports     export.Options
+
+	Watcher Watcher // in place of the exports
 
 	// Notify is told what was concluded or assumed.
 	Notify func(string)
@@ -143,12 +144,13 @@ func (r *Replay) Run(ctx context.Context) error {
 	if _, damaged := errors.AsType[*capture.Damage](err); err != nil && !damaged {
 		return err
 	}
-	r.finished = true
-	return errors.Join(err, r.conclude(err != nil))
+	return r.finish(err, err != nil)
 }
 
 // halted reports whether there is no point in going on.
-func (r *Replay) halted() bool { return r.stopped.Load() || r.tape != nil && r.tape.Err() != nil }
+func (r *Replay) halted() bool {
+	return r.stopped.Load() || r.watched() || r.tape != nil && r.tape.Err() != nil
+}
 
 // start builds the shard, and the ring if there is to be one.
 func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
@@ -167,10 +169,11 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 			options.Ring.AwaitReaders(r.options.WaitReaders)
 		}
 	}
-	if r.options.Trades != nil || r.options.Quotes != nil {
-		r.tape = export.NewTape(r.options.Trades, r.options.Quotes)
+	if r.options.Exports.Wanted() {
+		r.tape = export.NewTape(r.options.Exports, r.options.Notify)
 		options.Tap = r.tape.Take
 	}
+	r.watch(&options)
 	r.shard = shard.New(options)
 	for _, channel := range channels {
 		if err := r.add(channel); err != nil {
@@ -196,9 +199,7 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 	channel.OrderEvents = channel.OrderEvents || r.options.OrderEvents
 	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)
 	if r.tape != nil {
-		if err := r.tape.AddChannel(channel.Describe()); err != nil {
-			return err
-		}
+		r.addToTape(&channel)
 	}
 	_, err := r.shard.Add(channel)
 	return err

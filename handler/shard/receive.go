@@ -7,6 +7,14 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 )
 
+// Win is a packet whose numbers had not all been applied when it came.
+type Win struct {
+	feed.Range
+	Channel, Line int
+	ReceivedNs    int64
+	Waits         bool // behind a hole
+}
+
 // poll takes one batch from each line.
 func (c *Channel) poll(now Clock) (count int, drained bool, err error) {
 	drained = true
@@ -35,6 +43,9 @@ func (c *Channel) Offer(line int, packet *feed.Packet, now Clock) {
 		AtNs: now.SteadyNs - max(now.UnixNs-packet.ReceivedNs, 0), NowNs: now.SteadyNs,
 	}
 	err := c.decoder.Frame(packet.Data, &c.frame)
+	if err == nil && c.out.Won != nil && (c.frame.End > c.stream.Next() || c.frame.Session != c.Session()) {
+		c.out.Won(Win{feed.Range{First: c.frame.First, End: c.frame.End}, c.whole.Channel(), line, packet.ReceivedNs, c.stream.Behind()})
+	}
 	if err == nil {
 		err = c.stream.Offer(&c.frame, &c.arrival)
 	}

@@ -26,6 +26,8 @@ type Options struct {
 	Ring *ring.Writer
 	// Tap sees what the ring is given, but without Seq.
 	Tap func(records []feed.Record)
+	// Won is told of each packet with something new, before its records are published.
+	Won func(Win)
 	// Report is told what an operator should know. It must not block.
 	Report func(Event)
 }
