@@ -1,0 +1,48 @@
+"""How far to trust a book, and why."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .codes import Flag, Kind, Reason, State
+from .errors import RingError
+from .records import Records, note
+
+
+class Condition(NamedTuple):
+    """A state with its reason and the time that it began."""
+
+    state: State = State.LIVE
+    reason: Reason = Reason.NONE
+    lagging: bool = False
+    since_ns: int = 0
+
+    @classmethod
+    def of(cls, record: np.void) -> "Condition":
+        """Read a state record."""
+        try:
+            state, reason = State(int(record["code"])), Reason(int(record["aux"]))
+        except ValueError as error:
+            raise RingError(f"the ring is damaged: {error}") from None
+        return cls(state, reason, bool(record["flags"] & Flag.LAGGING), int(record["received_ns"]))
+
+    @property
+    def live(self) -> bool:
+        """Whether the book is proven whole and its data is not lagging."""
+        return self.state == State.LIVE and not self.lagging
+
+    def worst(self, other: "Condition") -> "Condition":
+        """Return the condition that deserves less trust."""
+        worse = other if other.state > self.state else self
+        return worse._replace(lagging=self.lagging or other.lagging)
+
+    def record(self, instrument: int) -> Records:
+        """Make the state record that announces the condition."""
+        return self.restate(note(Kind.STATE, instrument))
+
+    def restate(self, records: Records) -> Records:
+        """Make state records say this condition, in place."""
+        records["code"], records["aux"], records["received_ns"] = self.state, self.reason, self.since_ns
+        if self.lagging:
+            records["flags"] |= np.uint8(Flag.LAGGING)
+        return records
