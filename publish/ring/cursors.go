@@ -57,9 +57,18 @@ func (c *cursors) close() {
 	_ = c.file.Close()
 }
 
-func (c *cursors) lockOf(place, command int) (unix.Flock_t, error) {
-	lock := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(place * cursorBytes), Len: cursorBytes}
-	return lock, unix.FcntlFlock(c.file.Fd(), command, &lock)
+func (c *cursors) setLock(place int, kind int16) error {
+	return unix.FcntlFlock(c.file.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind, Start: int64(place * cursorBytes), Len: cursorBytes})
+}
+
+// take locks a place if no living reader has it, and wipes what a dead one left,
+// which would otherwise pass for the readiness of the next.
+func (c *cursors) take(place int) bool {
+	if c.setLock(place, unix.F_WRLCK) != nil {
+		return false
+	}
+	atomic.StoreUint64(&c.all[place].ready, 0)
+	return true
 }
 
 // survey counts the readers that are ready and alive, and finds the slowest.
@@ -69,7 +78,9 @@ func (c *cursors) survey() (readers int, slowest uint64) {
 		if atomic.LoadUint64(&c.all[place].ready) == 0 {
 			continue
 		}
-		if lock, err := c.lockOf(place, unix.F_OFD_GETLK); err == nil && lock.Type != unix.F_UNLCK {
+		if c.take(place) {
+			_ = c.setLock(place, unix.F_UNLCK)
+		} else if atomic.LoadUint64(&c.all[place].ready) != 0 {
 			readers, slowest = readers+1, min(slowest, atomic.LoadUint64(&c.all[place].position))
 		}
 	}
@@ -131,9 +142,8 @@ func (r *Reader) Join() error {
 		return err
 	}
 	for place := range c.all {
-		if _, err := c.lockOf(place, unix.F_OFD_SETLK); err == nil {
+		if c.take(place) {
 			r.cursors, r.cursor = c, &c.all[place]
-			atomic.StoreUint64(&r.cursor.ready, 0)
 			return nil
 		}
 	}
