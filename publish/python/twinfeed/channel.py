@@ -6,7 +6,7 @@ import numpy as np
 
 from .codes import Flag, Kind, Reason, State
 from .condition import Condition
-from .records import INDEX_BITS, WHOLE_CHANNEL, Records, join, note, select, text_of
+from .records import INDEX_BITS, WHOLE_CHANNEL, Records, join, note, text_of
 from .ringfile import RingFile
 from .scale import Scale
 from .sieve import BOOK, CHOSEN, FACTS, FOR_EVER, REFUSED, TAPE, UNNAMED, WITHHELD, Sieve
@@ -180,23 +180,24 @@ class Channel:
             self._sieve.skip_to[BOOK, slot] = FOR_EVER
         elif snapshot.mid_event:
             self.mid_event.add(instrument)
-        if snapshot.content is None or snapshot.mid_event:
-            self._judge(instrument)
-            facts = join(
-                [select(facts, facts["kind"] != Kind.STATE), self.own_condition(instrument).record(instrument)]
-            )
+        self._judge(instrument)
         self._snapshots.append((instrument, facts, snapshot))
 
     def reload_records(self, batch_records: int) -> Iterator[Records]:
-        """Yield what load found: a reload, the syncing state, and each snapshot whole."""
+        """Yield what load found: a reload, the syncing state, the phase, and each snapshot whole."""
         parts, count = [note(Kind.RELOAD, self.whole, self.generation), self.announcement()], 0
+        if self.phase:
+            parts.append(note(Kind.PHASE, self.whole))
+            parts[-1]["code"] = self.phase
         snapshots, self._snapshots = self._snapshots, []
         for instrument, facts, snapshot in snapshots:
             if count >= batch_records:
                 yield join(parts)
                 parts, count = [], 0
-            parts.append(as_event(join([facts, snapshot.book(instrument)]), ended=instrument not in self.mid_event))
+            parts.append(as_event(join([facts, snapshot.book(instrument)]), ended=not snapshot.mid_event))
             count += len(parts[-1])
+            if snapshot.content is None or snapshot.mid_event:
+                parts.append(self.own_condition(instrument).record(instrument))
         yield join(parts)
 
     def finish_sync(self, seq: int) -> Iterator[Records]:

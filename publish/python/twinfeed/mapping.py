@@ -4,12 +4,14 @@ import fcntl
 import mmap
 import os
 import struct
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import RingError
 from .fence import host_fence
 
 PAGE_BYTES = 4096
+_MADV_POPULATE_READ = 22
 _FLOCK = struct.Struct("hhqqi4x")
 
 
@@ -36,6 +38,12 @@ class Mapping:
         self.bytes.release()
         self._map.close()
         self._file.close()
+
+    def warm(self, start: int, end: int) -> None:
+        """Map pages now, which their first reading would otherwise do."""
+        start -= start % mmap.PAGESIZE
+        with suppress(OSError):  # before Linux 5.14
+            self._map.madvise(_MADV_POPULATE_READ, start, end - start)
 
     def acquire(self, word: int) -> int:
         """Load a word before anything that follows."""

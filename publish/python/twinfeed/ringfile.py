@@ -68,6 +68,7 @@ class RingFile:
         if fault := self._fault():
             self.close()
             raise RingError(f"{path} {fault}")
+        self.mapping.warm(self._records_at, self._blocks_at)
 
     def _fault(self) -> str | None:
         magic, version = self.mapping.words[:2].tolist()
