@@ -18,6 +18,7 @@ func (c *Config) check(folder string) error {
 	err := cmp.Or(
 		within("ring_records", c.RingRecords, 1<<16, 1<<30),
 		within("ring_snapshot_mib", c.RingSnapshotMiB, 1, 1<<16),
+		c.Record.check(folder, c.Channels),
 	)
 	if err != nil {
 		return err

@@ -32,6 +32,7 @@ type Config struct {
 	RingGroup       string    `toml:"ring_group"`
 	RingRecords     int       `toml:"ring_records"`
 	RingSnapshotMiB int       `toml:"ring_snapshot_mib"`
+	Record          *Record   `toml:"record"`
 	Channels        []Channel `toml:"channel"`
 }
 

@@ -39,6 +39,9 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 	if err := h.openChannels(c.Channels); err != nil {
 		return nil, err
 	}
+	if err := h.openRecordings(c.Record); err != nil {
+		return nil, err
+	}
 	var rings []ring.Options
 	for _, t := range h.threads {
 		rings = append(rings, c.RingOptions(t.channels))
@@ -104,6 +107,9 @@ func (h *Handler) Run(ctx context.Context) error {
 		for _, l := range t.links {
 			group.Go(func() { l.serve(ctx) })
 		}
+		if t.recorder != nil {
+			t.recorder.Start()
+		}
 		group.Go(func() {
 			errs[i] = t.run(&stop)
 			cancel()
@@ -119,7 +125,7 @@ func (h *Handler) Run(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// watch writes the log, and notices a ring that has been deleted.
+// watch writes the log, and notices a ring that has been deleted or a recording that has stopped.
 func (h *Handler) watch(ctx context.Context) {
 	ticker := time.NewTicker(ringCheckInterval)
 	defer ticker.Stop()
@@ -131,6 +137,7 @@ func (h *Handler) watch(ctx context.Context) {
 			h.journal.write(&event)
 		case <-ticker.C:
 			h.journal.refill()
+			h.checkRecordings()
 			if err := h.folder.Check(); err != nil && !warned {
 				h.log.Error(err.Error())
 				warned = true
@@ -139,7 +146,7 @@ func (h *Handler) watch(ctx context.Context) {
 	}
 }
 
-// Close leaves the groups and tells readers that the writer has gone.
+// Close leaves the groups, tells readers that the writer has gone, and ends the recordings.
 func (h *Handler) Close() {
 	for _, t := range h.threads {
 		t.close()
@@ -147,4 +154,5 @@ func (h *Handler) Close() {
 	if h.folder != nil {
 		h.folder.Close()
 	}
+	h.closeRecordings() // last, since it may wait for a disk
 }

@@ -55,8 +55,12 @@ func (h *Handler) TakeOverProcess() {
 	var memory runtime.MemStats
 	runtime.ReadMemStats(&memory)
 	debug.SetMemoryLimit(int64(memory.Sys) + garbageAllowance)
+	busy := len(h.threads)
+	if h.threads[0].recorder != nil {
+		busy *= 2 // a shard that wakes must not wait for a writer to finish compressing
+	}
 	// Set by hand, or it would follow the narrower affinity down.
-	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(h.threads)+2))
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), busy+2))
 
 	var others unix.CPUSet
 	if unix.SchedGetaffinity(0, &others) != nil {

@@ -3,6 +3,7 @@ package live
 import (
 	"fmt"
 	"math/rand/v2"
+	"net/netip"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/udp"
 	"github.com/twinfeed/twinfeed/handler/config"
+	"github.com/twinfeed/twinfeed/handler/record"
 	"github.com/twinfeed/twinfeed/handler/shard"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
@@ -27,12 +29,16 @@ type thread struct {
 	cpu      *int
 	channels []shard.ChannelOptions
 	sockets  [][2]*udp.Socket // by channel
+	groups   [][2]netip.AddrPort
 	links    []*link
 	sleeper  *sleeper
 	closers  []func()
 
 	shard *shard.Shard
 	ring  *ring.Writer
+
+	recorder   *record.Recorder // if there is a recording
+	stopLogged bool
 }
 
 // open joins a channel's lines and prepares its recovery.
@@ -61,7 +67,7 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 			return err
 		}
 	}
-	t.sockets = append(t.sockets, [2]*udp.Socket{})
+	t.sockets, t.groups = append(t.sockets, [2]*udp.Socket{}), append(t.groups, [2]netip.AddrPort{})
 	for i, line := range c.Lines() {
 		if line == nil {
 			continue
@@ -75,6 +81,7 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 			return fmt.Errorf("line %s: %w", feed.LineName(i), err)
 		}
 		t.sockets[len(t.channels)][i], options.Lines[i] = socket, socket
+		t.groups[len(t.channels)][i] = line.Group
 		t.sleeper.watch(socket.FD())
 		for _, warning := range udp.Warnings(wanted) {
 			warn(fmt.Sprintf("line %s: %s", feed.LineName(i), warning))
@@ -125,7 +132,7 @@ func (t *thread) run(stop *atomic.Bool) error {
 			counters.MaxStallNs = stall
 		}
 		lastNs = now.SteadyNs
-		work, err := t.shard.Step(now)
+		work, err := t.step(now, counters)
 		if err != nil {
 			return err
 		}
@@ -134,6 +141,13 @@ func (t *thread) run(stop *atomic.Bool) error {
 		}
 	}
 	return nil
+}
+
+func (t *thread) step(now shard.Clock, counters *ring.ShardCounters) (work int, err error) {
+	if t.recorder != nil {
+		return t.recorder.Step(t.shard, now, counters)
+	}
+	return t.shard.Step(now)
 }
 
 // rest sleeps until there is something to do, and returns when it should have woken.

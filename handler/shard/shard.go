@@ -38,6 +38,7 @@ type Shard struct {
 
 	options Options
 	dropsNs int64
+	marks   []mark // by channel, as Changed last saw them
 }
 
 // New returns a shard with no channels.
@@ -52,7 +53,7 @@ func New(options Options) *Shard {
 func (s *Shard) Add(options ChannelOptions) (*Channel, error) {
 	c, err := newChannel(options, len(s.Channels), &s.options)
 	if err == nil {
-		s.Channels = append(s.Channels, c)
+		s.Channels, s.marks = append(s.Channels, c), append(s.marks, mark{})
 	}
 	return c, err
 }
@@ -87,18 +88,39 @@ func (s *Shard) Step(now Clock) (work int, err error) {
 	return work, nil
 }
 
-// tidy does one small piece of the work that can wait for an idle moment.
+// tidy does one small piece of the work that can wait for an idle moment. The
+// ring's comes last, so that its size has no effect on the channels.
 func (s *Shard) tidy() (work int) {
-	if s.options.Ring != nil && s.options.Ring.KeepWhileIdle() {
-		return 1
-	}
 	for _, c := range s.Channels {
 		if c.spareUsed && !c.repair.Active() && !c.Waiting() {
 			c.PrepareSnapshot()
 			return 1
 		}
 	}
+	if s.options.Ring != nil && s.options.Ring.KeepWhileIdle() {
+		return 1
+	}
 	return 0
+}
+
+// mark is what a step can change in a channel while it counts no work.
+type mark struct {
+	trust
+	highest uint64
+	healthy [2]uint64
+	waiting bool
+}
+
+// Changed reports whether time alone may have moved a channel on since the last
+// call, as a silence does. A recording must keep such a step.
+func (s *Shard) Changed() (changed bool) {
+	for i, c := range s.Channels {
+		lines := &c.Counters.Lines
+		if now := (mark{c.trust, c.stream.Highest(), [2]uint64{lines[0].Healthy, lines[1].Healthy}, c.Waiting()}); now != s.marks[i] {
+			s.marks[i], changed = now, true
+		}
+	}
+	return changed
 }
 
 // Waiting reports whether a deadline of a few milliseconds is running.

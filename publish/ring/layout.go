@@ -68,6 +68,9 @@ type ShardCounters struct {
 	SnapshotsWritten uint64 `json:"snapshots_written"`
 	SnapshotsRefused uint64 `json:"snapshots_refused"`
 	SnapshotBytes    uint64 `json:"snapshot_bytes"`
+
+	RecordedPackets    uint64 `json:"recorded_packets"`
+	RecordingStoppedNs uint64 `json:"recording_stopped_ns"` // Unix time, or 0 if no recording has failed
 }
 
 type channelHeader struct {

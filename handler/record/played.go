@@ -1,0 +1,85 @@
+package record
+
+import (
+	"slices"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// playedLine gives a step the batch that it had.
+type playedLine struct {
+	packets []feed.Packet
+	more    bool
+	drops   uint64
+}
+
+func (l *playedLine) Receive() (packets []feed.Packet, more bool, err error) {
+	packets, more = l.packets, l.more
+	l.packets, l.more = l.packets[:0], false
+	return packets, more, nil
+}
+
+func (l *playedLine) Drops() uint64 { return l.drops }
+
+// playedLink is both a link and its dialogue. A step normally takes just the
+// answers that it had. Keeping fewer books makes a reload shorter, so the link
+// also serves a replay that connects some steps early or late.
+type playedLink struct {
+	answers []answer
+	early   bool // it has been opened, and the recorded one has not yet
+}
+
+// answer is an open, read or heard entry.
+type answer struct {
+	tag   byte
+	bytes int
+	err   error
+	reply feed.Reply
+}
+
+func (l *playedLink) opening() int {
+	return slices.IndexFunc(l.answers, func(a answer) bool { return a.tag == openEntry })
+}
+
+func (l *playedLink) add(a answer) {
+	switch {
+	case l.early:
+		l.early = a.tag != openEntry
+	case a.tag == openEntry && l.opening() >= 0: // the replay had no use for the connection before
+		l.answers = []answer{a}
+	default:
+		l.answers = append(l.answers, a)
+	}
+}
+
+func (l *playedLink) Open(int64) {
+	if at := l.opening(); at >= 0 {
+		l.answers = l.answers[at+1:]
+	} else {
+		l.answers, l.early = nil, true
+	}
+}
+
+func (l *playedLink) next(tag byte) (a answer) {
+	if len(l.answers) > 0 && l.answers[0].tag == tag {
+		a, l.answers = l.answers[0], l.answers[1:]
+	}
+	return a
+}
+
+func (l *playedLink) Read(buffer []byte, _ int64) (int, error) {
+	a := l.next(readEntry)
+	return min(a.bytes, len(buffer)), a.err
+}
+
+func (l *playedLink) Hear(data []byte, reply *feed.Reply) (int, error) {
+	a := l.next(heardEntry)
+	*reply = a.reply
+	return min(a.bytes, len(data)), a.err
+}
+
+func (*playedLink) Write([]byte, int64)           {}
+func (*playedLink) Close()                        {}
+func (*playedLink) Begin()                        {}
+func (*playedLink) Speak(feed.Hole, int64) []byte { return nil }
+func (*playedLink) Farewell() []byte              { return nil }

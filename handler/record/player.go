@@ -1,0 +1,175 @@
+package record
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/capture"
+	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+var (
+	errEntries  = errors.New("the recording's steps make no sense")
+	errPackets  = errors.New("the packets are not those of the recording's steps")
+	errSettings = errors.New("the recording has no channels, or too many")
+	errAfterEnd = errors.New("data follows the recording's end")
+)
+
+// Player gives a shard the inputs of a recording, a step at a time.
+type Player struct {
+	// Channels are those of the recorded shard, on the player's lines and links.
+	Channels []shard.ChannelOptions
+	// Unfinished is set at the end if the run went on in a file that was not given.
+	Unfinished bool
+
+	files    []*capture.File // the one being read, and those after it
+	blocks   *capture.Blocks
+	settings []settings
+	lines    []playedLine
+	links    []playedLink
+
+	note    []byte
+	entries entries
+	data    []byte // of this step's packets
+	now     shard.Clock
+	tally   int64 // or -1 if this step has none
+	damage  error // that ends the recording after this step
+}
+
+// NewPlayer starts on files that Recognise has put in order.
+func NewPlayer(files []*capture.File) (*Player, error) {
+	p := &Player{files: files, blocks: files[0].Blocks()}
+	text, err := p.seek(settingsNote)
+	if err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(text, &p.settings); err != nil {
+		return nil, p.blocks.Blame(err)
+	}
+	if len(p.settings) == 0 || len(p.settings) > ring.MaxChannels {
+		return nil, p.blocks.Blame(errSettings)
+	}
+	p.lines, p.links = make([]playedLine, 2*len(p.settings)), make([]playedLink, feed.Services*len(p.settings))
+	for i := range p.settings {
+		options, err := p.settings[i].options(p.lines[2*i:], p.links[feed.Services*i:])
+		if err != nil {
+			return nil, p.blocks.Blame(err)
+		}
+		p.Channels = append(p.Channels, options)
+	}
+	return p, nil
+}
+
+// SocketBytes returns the buffer that the kernel had granted a line.
+func (p *Player) SocketBytes(channel, line int) uint64 { return p.settings[channel].SocketBytes[line] }
+
+// Next readies the inputs of a step and returns its clock. It ends with io.EOF,
+// or with a [*capture.Damage] after a step that has the last whole packets.
+func (p *Player) Next() (shard.Clock, error) {
+	if p.damage != nil {
+		return p.now, p.damage
+	}
+	for len(p.entries.unread) == 0 {
+		note, err := p.seek(stepsNote)
+		if err != nil {
+			return p.now, err
+		}
+		p.note = append(p.note[:0], note...)
+		p.entries.unread = p.note
+	}
+	p.data, p.tally = p.data[:0], -1
+	for e := &p.entries; ; {
+		tag := e.take(1)
+		if e.bad {
+			return p.now, p.blocks.Blame(errEntries)
+		}
+		if p.readEntry(tag[0]); tag[0] == clockEntry && !e.bad {
+			return p.now, nil
+		}
+	}
+}
+
+// Agrees reports whether the shard, after the step, is where the recorded one was.
+func (p *Player) Agrees(s *shard.Shard) bool {
+	return p.tally < 0 || p.damage != nil || p.tally == tally(s)
+}
+
+func (p *Player) readEntry(tag byte) {
+	switch e := &p.entries; tag {
+	case clockEntry:
+		elapsed := int64(e.below(math.MaxInt))
+		p.now.SteadyNs += elapsed
+		p.now.UnixNs += elapsed + e.number()
+	case batchEntry:
+		p.readBatch(e.below(len(p.lines)), e.below(math.MaxUint16), e.flag())
+	case dropsEntry:
+		line := &p.lines[e.below(len(p.lines))]
+		line.drops = uint64(e.number())
+	case openEntry, readEntry, heardEntry:
+		link := &p.links[e.below(len(p.links))]
+		link.add(e.answer(tag))
+	case tallyEntry:
+		p.tally = e.number()
+	default:
+		e.bad = true
+	}
+}
+
+func (p *Player) readBatch(number, count int, more bool) {
+	line := &p.lines[number]
+	for line.packets = line.packets[:0]; len(line.packets) < count && p.damage == nil; {
+		block, body, err := p.blocks.Next()
+		if err != nil {
+			p.damage = p.blocks.Blame(err)
+		} else if from, packet, ok := readPacket(block, body); !ok || from != number {
+			p.damage = p.blocks.Blame(errPackets)
+		} else {
+			p.data = append(p.data, packet.Data...)
+			packet.Data = p.data[len(p.data)-len(packet.Data) : len(p.data) : len(p.data)]
+			line.packets = append(line.packets, packet)
+		}
+	}
+	line.more = more || len(line.packets) < count // what the cut took is not a loss on the line
+}
+
+// seek returns the next note of a kind, from this file or a later one.
+func (p *Player) seek(wanted noteKind) ([]byte, error) {
+	for {
+		block, body, err := p.blocks.Next()
+		if err != nil {
+			return nil, p.blocks.Blame(err) // a file that stops without its end note is cut
+		}
+		switch kind, payload := readNote(block, body); {
+		case kind == wanted:
+			return payload, nil
+		case block == packetBlock:
+			return nil, p.blocks.Blame(errPackets)
+		case kind == endNote && len(payload) > 0:
+			if err := p.endFile(payload[0], string(payload[1:])); err != nil {
+				return nil, err
+			}
+		}
+	}
+}
+
+func (p *Player) endFile(how byte, cause string) error {
+	if how == endByFault {
+		return p.blocks.Blame(fmt.Errorf("the recording stopped here, and the handler went on: %q", cause))
+	}
+	if _, _, err := p.blocks.Next(); err == nil {
+		return p.blocks.Blame(errAfterEnd)
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if p.files = p.files[1:]; len(p.files) == 0 {
+		p.Unfinished = how == endOfPart
+		return io.EOF
+	}
+	p.blocks = p.files[0].Blocks()
+	return nil
+}
