@@ -1,4 +1,4 @@
-// Package replay drives a shard from captures or a day file. It never contacts a venue.
+// Package replay drives a shard from captures, a recording or a day file. It never contacts a venue.
 package replay
 
 import (
@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/twinfeed/twinfeed/feed/venues"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/demux"
+	"github.com/twinfeed/twinfeed/handler/record"
 	"github.com/twinfeed/twinfeed/handler/shard"
 	"github.com/twinfeed/twinfeed/publish/export"
 	"github.com/twinfeed/twinfeed/publish/ring"
@@ -64,6 +66,10 @@ type Replay struct {
 	gaps     map[string][]feed.Gap // by channel
 	finished bool
 	stopped  atomic.Bool
+
+	recorded   bool // the files are a recording, whose steps are taken again
+	unreadRing *ring.Folder
+	stub       error // a file of the recording that is cut too early to open
 }
 
 // Open opens the files.
@@ -80,12 +86,15 @@ func Open(ctx context.Context, options Options) (*Replay, error) {
 		r.venues = []feed.Venue{venue}
 	}
 	for _, path := range options.Files {
-		file, err := openFile(ctx, path)
-		if err != nil {
+		switch file, err := openFile(ctx, path); {
+		case err == nil:
+			r.files = append(r.files, file)
+		case r.stub == nil && len(options.Files) > 1 && record.IsStub(path):
+			r.stub = &capture.Damage{File: path, Err: io.ErrUnexpectedEOF}
+		default:
 			r.Close()
 			return nil, err
 		}
-		r.files = append(r.files, file)
 	}
 	return r, nil
 }
@@ -122,16 +131,7 @@ func (r *Replay) Run(ctx context.Context) error {
 		r.stopped.Store(true)
 		r.closeFiles() // ends a read that waits on a pipe
 	})
-	play := r.playCaptures
-	for _, file := range r.files {
-		if !file.HoldsPackets() {
-			if len(r.files) > 1 {
-				return fmt.Errorf("%s is neither pcap nor pcapng, and only those can be merged; replay a day file on its own", file.Name())
-			}
-			play = r.playDayFile
-		}
-	}
-	err := play(ctx)
+	err := cmp.Or(r.play(ctx), r.stub)
 	if ctx.Err() != nil {
 		return ErrInterrupted
 	}
@@ -145,6 +145,23 @@ func (r *Replay) Run(ctx context.Context) error {
 		return err
 	}
 	return r.finish(err, err != nil)
+}
+
+func (r *Replay) play(ctx context.Context) error {
+	if series, err := r.recording(); err != nil {
+		return err
+	} else if series != nil {
+		return r.playRecording(ctx, series)
+	}
+	for _, file := range r.files {
+		if !file.HoldsPackets() {
+			if len(r.files) > 1 {
+				return fmt.Errorf("%s is neither pcap nor pcapng, and only those can be merged; replay a day file on its own", file.Name())
+			}
+			return r.playDayFile(ctx)
+		}
+	}
+	return r.playCaptures(ctx)
 }
 
 // halted reports whether there is no point in going on.
@@ -167,6 +184,10 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 		if layout.Waits {
 			r.notify("waiting for %d readers of %s", r.options.WaitReaders, ring.PathOf(r.options.Ring))
 			options.Ring.AwaitReaders(r.options.WaitReaders)
+		}
+	} else if r.recorded {
+		if options.Ring, err = r.openUnreadRing(channels); err != nil {
+			return err
 		}
 	}
 	if r.options.Exports.Wanted() {
@@ -192,10 +213,12 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 	}
 	if r.options.SizeDecimals != nil {
 		channel.SizeDecimals = *r.options.SizeDecimals
-	} else if r.options.Config == nil {
+	} else if r.options.Config == nil && !r.recorded {
 		channel.SizeDecimals = feed.DefaultSizeDecimals
 	}
-	channel.BestPrices = r.options.Ring != "" && (channel.BestPrices || r.options.Config == nil)
+	if !r.recorded {
+		channel.BestPrices = r.options.Ring != "" && (channel.BestPrices || r.options.Config == nil)
+	}
 	channel.OrderEvents = channel.OrderEvents || r.options.OrderEvents
 	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)
 	if r.tape != nil {
@@ -258,5 +281,8 @@ func (r *Replay) Close() {
 	if r.folder != nil {
 		r.endBeat()
 		r.folder.Close()
+	}
+	if r.unreadRing != nil {
+		r.unreadRing.Close()
 	}
 }
