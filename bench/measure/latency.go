@@ -17,15 +17,19 @@ import (
 	"github.com/HdrHistogram/hdrhistogram-go"
 
 	"github.com/twinfeed/twinfeed/publish/client"
+	"github.com/twinfeed/twinfeed/publish/export"
 )
 
 const (
 	sendInterval = 50 * time.Microsecond
 	roundPackets = 10_000
 	patience     = 5 * time.Second
+
+	handlerPort, floorPort, recordingPort = 26400, 26410, 26420
 )
 
 const latencyConfiguration = `ring = %q
+%s
 [[channel]]
 name = "bench"
 protocol = "itch"
@@ -57,7 +61,7 @@ func (b *bench) latency(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	handler, err := b.startHandler(ctx, theirs)
+	handler, err := b.startHandler(ctx, theirs, "twinfeed run, to a Go strategy that keeps every book", handlerPort, "")
 	if err != nil {
 		return err
 	}
@@ -68,6 +72,18 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	handler.pause()
+	// The queue holds all of the morning, which comes faster than any feed.
+	record := fmt.Sprintf("record = { folder = %q, queue_mib = %d }", filepath.Join(b.folder, "recording"), 64+len(morning)*1500>>20)
+	recording, err := b.startHandler(ctx, theirs, "the same, recording", recordingPort, record)
+	if err != nil {
+		return err
+	}
+	defer recording.stop()
+	if err := onCPU(ours, func() error { return recording.preload(morning) }); err != nil {
+		return err
+	}
+	time.Sleep(2 * time.Second) // for its writer to catch up
+	recording.pause()
 	bare, err := b.startFloor(ctx, theirs)
 	if err != nil {
 		return err
@@ -78,19 +94,29 @@ func (b *bench) latency(ctx context.Context) error {
 	packets := singles(afternoon, 2*b.Rounds*roundPackets)
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	for round := range slices.Chunk(packets, roundPackets) {
-		for _, c := range []*contender{bare, handler} {
+		for _, c := range []*contender{bare, handler, recording} {
 			if err := onCPU(ours, func() error { return c.measure(round) }); err != nil {
 				return err
 			}
 		}
 	}
-	printLatencies(bare, handler)
+	status, err := export.ReadStatus(b.ringOn(recordingPort))
+	if err != nil {
+		return err
+	}
+	if status.Shards[0].RecordingStoppedNs != 0 {
+		return errors.New("the recording stopped, so its cost was not measured")
+	}
+	printLatencies(bare, handler, recording)
 	return nil
 }
 
-func (b *bench) startHandler(ctx context.Context, cpu int) (*contender, error) {
-	name, path, lines := filepath.Join(b.folder, "live"), filepath.Join(b.folder, "live.toml"), linesOn(26400)
-	if err := os.WriteFile(path, fmt.Appendf(nil, latencyConfiguration, name, cpu, lines[0], lines[1]), 0o600); err != nil {
+func (b *bench) ringOn(port uint16) string { return filepath.Join(b.folder, fmt.Sprint("live", port)) }
+
+func (b *bench) startHandler(ctx context.Context, cpu int, title string, port uint16, keys string) (*contender, error) {
+	name, lines := b.ringOn(port), linesOn(port)
+	path := name + ".toml"
+	if err := os.WriteFile(path, fmt.Appendf(nil, latencyConfiguration, name, keys, cpu, lines[0], lines[1]), 0o600); err != nil {
 		return nil, err
 	}
 	process, err := startChild(ctx, b.Twinfeed, "run", "--config", path)
@@ -105,7 +131,7 @@ func (b *bench) startHandler(ctx context.Context, cpu int) (*contender, error) {
 		return nil, err
 	}
 	var highest uint64
-	return newContender("twinfeed run, to a Go strategy that keeps every book", process, lines, func(number uint64) bool {
+	return newContender(title, process, lines, func(number uint64) bool {
 		if update := strategy.Poll(); update != nil && update.Book != nil {
 			highest = max(highest, update.VenueSeq)
 		}
@@ -114,7 +140,7 @@ func (b *bench) startHandler(ctx context.Context, cpu int) (*contender, error) {
 }
 
 func (b *bench) startFloor(ctx context.Context, cpu int) (*contender, error) {
-	path, lines := filepath.Join(b.folder, "floor"), linesOn(26410)
+	path, lines := filepath.Join(b.folder, "floor"), linesOn(floorPort)
 	word, err := sharedWord(path)
 	if err != nil {
 		return nil, err
@@ -207,13 +233,13 @@ func showsInRing(packet []byte) bool {
 	return strings.IndexByte("AFDUEXCP", packet[moldHeaderBytes+2]) >= 0
 }
 
-func printLatencies(bare, handler *contender) {
+func printLatencies(bare, handler, recording *contender) {
 	fmt.Printf("  send to read, one message a packet every %v, in µs:\n  %-52s", sendInterval, "")
 	percentiles := []float64{50, 90, 99, 99.9, 100}
 	for _, p := range percentiles {
 		fmt.Printf(" %9s", fmt.Sprint("p", p))
 	}
-	for _, c := range []*contender{bare, handler} {
+	for _, c := range []*contender{bare, handler, recording} {
 		fmt.Printf("\n  %-52s", c.name)
 		for _, p := range percentiles {
 			fmt.Printf(" %9.2f", float64(c.histogram.ValueAtPercentile(p))/1e3)
@@ -224,4 +250,6 @@ func printLatencies(bare, handler *contender) {
 		ratio := float64(handler.histogram.ValueAtPercentile(target.percentile)) / float64(bare.histogram.ValueAtPercentile(target.percentile))
 		printVerdict(fmt.Sprint("time against the bare loop, p", target.percentile), ratio, "x", fmt.Sprintf("at most %gx", target.most), ratio <= target.most)
 	}
+	ratio := float64(recording.histogram.ValueAtPercentile(50)) / float64(handler.histogram.ValueAtPercentile(50))
+	printVerdict("time with a recording against without, p50", ratio, "x", "under 1.1x", ratio < 1.1)
 }
