@@ -184,7 +184,7 @@ typedef struct {
     uint64_t epoch, shard, shards, pid, waits, reserved_a[5];
     uint64_t tail, reserved_b[15];
     uint64_t claim, horizon, reserved_c[14];
-    uint64_t heartbeat_ns, closed, counters[4];
+    uint64_t heartbeat_ns, closed, counters[1]; /* and more, for twinfeed status */
 } tfi_header;
 
 typedef struct {

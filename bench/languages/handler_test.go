@@ -1,0 +1,173 @@
+package languages
+
+import (
+	"bufio"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+const ringRecords = 1 << 16 // the fewest that a configuration allows
+
+func command(t *testing.T, arguments ...string) *process {
+	t.Helper()
+	return start(t, exec.Command(twinfeed(t), arguments...))
+}
+
+// configure returns the paths of a configuration and of its ring.
+func configure(t *testing.T, address string) (config, path string) {
+	folder := t.TempDir()
+	config, path = filepath.Join(folder, "handler.toml"), filepath.Join(folder, "ring")
+	check(t, os.WriteFile(config, fmt.Appendf(nil, `ring = %q
+ring_records = %d
+ring_snapshot_mib = 4
+[[channel]]
+name = "x"
+protocol = "itch"
+a = { group = %q }
+late_after = "1m"
+silence_deadline = "1m"
+`, path, ringRecords, address), 0o600))
+	return config, path
+}
+
+func startSpread(t *testing.T, path string) *process {
+	return start(t, python(t, "examples/python/spread.py", path, "AAPL"))
+}
+
+func freeAddress(t *testing.T) string {
+	socket, err := net.ListenPacket("udp4", "127.0.0.1:0")
+	check(t, err)
+	defer socket.Close()
+	return socket.LocalAddr().String()
+}
+
+func expectEnd(t *testing.T, printer *process, path string) {
+	t.Helper()
+	printer.expectExit(0)
+	if _, last := standing(printer.records()); last.State != feed.Stale || last.Reason != feed.ReasonWriterGone {
+		t.Fatalf("%v ended on %+v", printer, last)
+	}
+	expectBooks(t, printer, attach(t, path))
+}
+
+func TestExamplesReadTheHandler(t *testing.T) {
+	t.Parallel()
+	twinfeed(t)
+	a := freeAddress(t)
+	config, path := configure(t, a)
+	handler := command(t, "run", "--config", config)
+	handler.await("its start", func() bool { return strings.Contains(handler.log.String(), "msg=running") })
+	printers := startPrinters(t, path)
+	quoters := append(startBest(t, path, "AAPL"), startSpread(t, path))
+	for _, p := range printers {
+		p.await("a reload", func() bool { return len(p.records()) > 0 })
+	}
+	for _, p := range quoters {
+		p.awaitMapping(path)
+	}
+	command(t, "sim", "--a", a, "--b", freeAddress(t), "--symbols", "4", "--messages", "1500", "--rate", "3000", "--linger", "10ms").expectExit(0)
+	for _, p := range quoters {
+		p.await("a quote", func() bool { return strings.HasPrefix(p.output.String(), "AAPL ") })
+	}
+	handler.signal(syscall.SIGINT)
+	handler.expectExit(0)
+	for _, p := range printers {
+		expectEnd(t, p, path)
+	}
+	ofFlow := func(r feed.Record) bool { return isFromRing(r) && !isWide(r) } // one may attach before the handler's first state
+	expectSame(t, "Python against C", only(printers[1].records(), ofFlow), only(printers[0].records(), ofFlow))
+	for _, p := range quoters {
+		p.expectExit(0)
+	}
+}
+
+// startReplay plays more than a ring of records.
+func startReplay(t *testing.T, readers int) (replay *process, path string) {
+	const a = "127.0.0.1:26400" // only in the capture
+	config, path := configure(t, a)
+	capture := filepath.Join(t.TempDir(), "feed.pcap")
+	command(t, "sim", "--a", a, "--b", "127.0.0.1:26410", "--symbols", "4", "--messages", "50000", "--capture", capture).expectExit(0)
+	replay = command(t, "replay", capture, "--config", config, "--ring", path, "--wait-readers", fmt.Sprint(readers), "--order-events")
+	replay.await("its wait", func() bool { return strings.Contains(replay.log.String(), "waiting for") })
+	return replay, path
+}
+
+func TestAWaitingReplayLosesNothing(t *testing.T) {
+	t.Parallel()
+	replay, path := startReplay(t, 3)
+	printers := startPrinters(t, path)
+	readers, err := ring.Open(path)
+	check(t, err)
+	defer readers[0].Close()
+	check(t, readers[0].Join())
+	var all []feed.Record
+	buffer := make([]feed.Record, ringRecords/16)
+	_, err = readers[0].Read(nil)
+	check(t, err)
+	replay.await("a full ring", func() bool { return readers[0].Tail() > ringRecords*7/8 })
+	replay.await("its end", func() bool {
+		n, err := readers[0].Read(buffer)
+		check(t, err)
+		all = append(all, buffer[:n]...)
+		return replay.hasEnded()
+	})
+	replay.expectExit(0)
+	if len(all) < ringRecords*5/4 || uint64(len(all)) != readers[0].Tail() || !slices.ContainsFunc(all, ofKind(feed.KindOrder)) {
+		t.Fatalf("Go read %d records of %d, which must be more than a lap, with order events", len(all), readers[0].Tail())
+	}
+	for _, p := range printers {
+		expectEnd(t, p, path)
+		expectSame(t, p, only(p.records(), isFromRing), all)
+	}
+}
+
+func TestAKilledReaderFreesItsPlace(t *testing.T) {
+	t.Parallel()
+	replay, path := startReplay(t, 4)
+	quoters := startBest(t, path, "AAPL")
+	spread := startSpread(t, path)
+	output, input, err := os.Pipe()
+	check(t, err)
+	defer output.Close()
+	blocked := printInC(t, path)
+	blocked.Stdout = input
+	victim := start(t, blocked)
+	check(t, input.Close())
+	// Once the replay has begun, the pipe fills and the victim holds it back.
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if isFromRing(parse(t, lines.Text())) {
+			break
+		}
+	}
+	if replay.hasEnded() || victim.hasEnded() {
+		t.Fatalf("the replay did not wait\n%s%s", &replay.log, &victim.log)
+	}
+	victim.kill()
+	replay.expectExit(0)
+	spread.expectExit(0)
+
+	books := attach(t, path)
+	b, err := books.Book("AAPL")
+	check(t, err)
+	price := func(side feed.Side) float64 { return float64(b.Best(side).Price) / float64(feed.One) }
+	want := fmt.Sprintf("AAPL %.4f %.4f\nAAPL has no quote to trust\n", price(feed.Bid), price(feed.Ask))
+	if last := fmt.Sprintf("AAPL %v %v ", price(feed.Bid), price(feed.Ask)); !strings.Contains(spread.output.String(), last) {
+		t.Errorf("%v never printed %q", spread, last)
+	}
+	for _, p := range quoters {
+		p.expectExit(0)
+		if got := p.output.String(); !strings.HasSuffix(got, want) {
+			t.Fatalf("%v ended with\n%swant\n%s", p, got[max(0, len(got)-200):], want)
+		}
+	}
+}
