@@ -4,7 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,20 +58,42 @@ func (c *ringReader) Run() error {
 }
 
 func (b *bench) ring(ctx context.Context) error {
-	var rates series
-	for range b.Rounds {
-		elapsed, err := b.timeRing(ctx)
-		if err != nil {
-			return err
-		}
-		rates.add(ringRecords / elapsed.Seconds() / 1e6)
+	self, err := os.Executable()
+	if err != nil {
+		return err
 	}
-	rates.print("64-byte records to a reader in another process", "M/s")
+	scratch, err := os.MkdirTemp("", "twinfeed-bench-") // shared memory may forbid programs
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	readers := [][]string{{self, "ring-reader"}}
+	switch program, err := compileRingReader(ctx, scratch); {
+	case errors.Is(err, exec.ErrNotFound):
+		fmt.Println("  no cc, so the C reader is left out")
+	case err != nil:
+		return err
+	default:
+		readers = append(readers, []string{program})
+	}
+	var rates [2]series
+	for range b.Rounds {
+		for i, reader := range readers {
+			elapsed, err := b.timeRing(ctx, reader)
+			if err != nil {
+				return err
+			}
+			rates[i].add(ringRecords / elapsed.Seconds() / 1e6)
+		}
+	}
+	rates[0].print("64-byte records to a reader in another process", "M/s")
+	rates[1].print("the same to a C reader", "M/s")
+	printRatio("C against Go", rates[1], rates[0], 1)
 	return nil
 }
 
 // timeRing holds the writer back if it nears the reader, so that every record counts.
-func (b *bench) timeRing(ctx context.Context) (elapsed time.Duration, err error) {
+func (b *bench) timeRing(ctx context.Context, command []string) (elapsed time.Duration, err error) {
 	ours, theirs, err := twoCPUs()
 	if err != nil {
 		return 0, err
@@ -84,7 +109,7 @@ func (b *bench) timeRing(ctx context.Context) (elapsed time.Duration, err error)
 		return 0, err
 	}
 	atomic.StoreUint64(cursor, 0)
-	reader, err := startSelf(ctx, "ring-reader", name, cursorPath, fmt.Sprint(theirs))
+	reader, err := startChild(ctx, command[0], slices.Concat(command[1:], []string{name, cursorPath, fmt.Sprint(theirs)})...)
 	if err != nil {
 		return 0, err
 	}
