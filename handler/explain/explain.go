@@ -4,17 +4,20 @@ package explain
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/handler/shard"
+	"github.com/twinfeed/twinfeed/publish/export"
 )
 
 // Question is what to explain.
 type Question struct {
-	Symbol   string // with @channel if need be
-	AtNs     int64  // by arrival or, in a file with no arrival times, by the venue's clock
+	Symbol   string        // with @channel if need be
+	At       export.Moment // by arrival or, in a file with no arrival times, by the venue's clock
 	Messages int
 	Depth    int // 0 for all
 }
@@ -23,6 +26,9 @@ type Question struct {
 // shard's has taken a whole batch by the time that a record is seen.
 type Witness struct {
 	Question
+	at              time.Time // At, on the feed's first day and in its venue's zone
+	atNs            int64
+	err             error
 	name, only      string
 	channels        []*channel
 	firstNs, lastNs int64
@@ -41,14 +47,14 @@ type channel struct {
 // New returns a witness that has seen nothing yet.
 func New(q Question) *Witness {
 	name, only, _ := strings.Cut(q.Symbol, "@")
-	return &Witness{Question: q, name: name, only: only}
+	return &Witness{Question: q, name: name, only: only, atNs: math.MaxInt64}
 }
 
 // Until returns the moment.
-func (w *Witness) Until() int64 { return w.AtNs }
+func (w *Witness) Until() int64 { return w.atNs }
 
 // Reach says that the files go on past the moment.
-func (w *Witness) Reach(nextNs int64) { w.firstNs, w.over = cmp.Or(w.firstNs, nextNs), true }
+func (w *Witness) Reach() { w.over = true }
 
 // Done reports whether the rest of the files cannot matter.
 func (w *Witness) Done() bool { return w.over }
@@ -68,8 +74,12 @@ func (w *Witness) Take(source *shard.Channel, records []feed.Record) {
 	for i := 0; i < len(records) && !w.over; i++ {
 		r := &records[i]
 		knownNs := cmp.Or(r.ReceivedNs, r.VenueNs)
-		w.firstNs = cmp.Or(w.firstNs, knownNs)
-		if w.over = knownNs > w.AtNs; w.over {
+		if w.firstNs == 0 && knownNs != 0 {
+			w.firstNs = knownNs
+			w.at, w.err = w.At.On(source.Rules, knownNs)
+			w.atNs = w.at.UnixNano()
+		}
+		if w.over = knownNs > w.atNs || w.err != nil; w.over {
 			return
 		}
 		w.lastNs = max(w.lastNs, knownNs)

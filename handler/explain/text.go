@@ -25,8 +25,9 @@ type answer struct {
 	zone    *time.Location
 }
 
-// WriteText writes the answer for each channel that has the symbol, with times in a zone.
-func (w *Witness) WriteText(out io.Writer, zone *time.Location) error {
+// WriteText writes the answer for each channel that has the symbol.
+func (w *Witness) WriteText(out io.Writer) error {
+	zone := w.at.Location()
 	moment := func(ns int64) string { return time.Unix(0, ns).In(zone).Format(momentLayout) }
 	var answers []answer
 	for _, c := range w.channels {
@@ -37,9 +38,11 @@ func (w *Witness) WriteText(out io.Writer, zone *time.Location) error {
 		}
 	}
 	switch {
+	case w.err != nil:
+		return w.err
 	case w.firstNs == 0:
 		return errors.New("the files hold no message")
-	case w.firstNs > w.AtNs:
+	case w.firstNs > w.atNs:
 		return fmt.Errorf("the files begin later, at %s", moment(w.firstNs))
 	case len(answers) == 0:
 		return fmt.Errorf("the feed had not named %q by then", w.Symbol)
@@ -47,8 +50,8 @@ func (w *Witness) WriteText(out io.Writer, zone *time.Location) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, a := range answers {
 		condition := a.channel.condition.Worst(a.facts.State.Condition())
-		fmt.Fprintf(table, "%s on %s at %s\nstate: %s\nstatus: %v\n", a.name, a.channel.name, moment(w.AtNs), describe(condition), a.facts.TradingStatus())
-		if !w.over && w.lastNs < w.AtNs {
+		fmt.Fprintf(table, "%s on %s at %s\nstate: %s\nstatus: %v\n", a.name, a.channel.name, moment(w.atNs), describe(condition), a.facts.TradingStatus())
+		if !w.over && w.lastNs < w.atNs {
 			fmt.Fprintf(table, "The files END before that. This is the book as of their last message, at %s\n", moment(w.lastNs))
 		}
 		a.writeLevels(table, w.Depth)

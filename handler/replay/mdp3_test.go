@@ -136,5 +136,13 @@ func TestMDPCapturesAreMendedFromTheirLoops(t *testing.T) {
 		if got.err != nil || len(got.Channels) != 1 || got.books != want.String() || got.Inconsistent+got.Malformed != 0 {
 			t.Errorf("%s: other books: %v\n%s%+v", name, got.err, got.notices, got.Channels)
 		}
+		for _, loss := range got.Channels[0].Losses {
+			if loss.RepairedBy != "snapshot" && loss.RepairedBy != "with_next_gap" || loss.Lost == 0 {
+				t.Errorf("%s: %+v", name, loss)
+			}
+		}
+		if uint64(len(got.Channels[0].Losses)) != got.Gaps {
+			t.Errorf("%s: %d losses are reported of %d gaps", name, len(got.Channels[0].Losses), got.Gaps)
+		}
 	}
 }

@@ -10,8 +10,8 @@ type Watcher interface {
 	Until() (unixNs int64)
 	Won(shard.Win)
 	Take(c *shard.Channel, records []feed.Record)
-	// Reach says that the moment has come, and when the next packet does.
-	Reach(nextNs int64)
+	// Reach says that the moment has come.
+	Reach()
 	Done() bool
 }
 
@@ -39,6 +39,6 @@ func (r *Replay) reaches(clock *captureClock, nextNs int64) bool {
 	for _, c := range r.shard.Channels {
 		c.Settle(clock.Clock)
 	}
-	w.Reach(nextNs)
+	w.Reach()
 	return true
 }

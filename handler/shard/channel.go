@@ -39,6 +39,7 @@ func (o *ChannelOptions) Describe() ring.Channel {
 type Channel struct {
 	Name     string
 	Protocol string
+	Rules    feed.Rules
 	Counters *feed.Counters
 
 	whole   feed.Instrument
@@ -47,8 +48,6 @@ type Channel struct {
 	stream  *arbitrate.Arbiter
 	repair  *recovery.Recovery
 	out     *Options
-
-	gapDeadline time.Duration
 
 	books     *book.Books
 	spare     *book.Books // for the next snapshot or session
@@ -91,7 +90,7 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	rules := o.Venue.Rules()
 	rules.GapDeadline = cmp.Or(o.GapDeadline, rules.GapDeadline)
 	rules.SilenceDeadline = cmp.Or(o.SilenceDeadline, rules.SilenceDeadline)
-	c.gapDeadline = rules.GapDeadline
+	c.Rules = rules
 
 	var errs [4]error
 	bufferBytes := cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes)

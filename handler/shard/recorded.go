@@ -25,7 +25,7 @@ func (c *Channel) Settle(now Clock) {
 // Finish lets the deadline of every open hole pass, once the input has ended.
 func (c *Channel) Finish(now Clock) {
 	c.finished = true
-	now.SteadyNs += int64(c.gapDeadline)
+	now.SteadyNs += int64(c.Rules.GapDeadline)
 	c.Settle(now)
 	if c.instruments != nil {
 		c.instruments.GiveUp(c.position())

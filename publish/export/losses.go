@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"io"
+	"text/tabwriter"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -40,13 +41,17 @@ func (c *ChannelReport) addGap(gap *feed.Gap) {
 	c.Losses = append(c.Losses, loss)
 }
 
-func (c *ChannelReport) writeLosses(w io.Writer) {
+// WriteLosses writes the first of the channel's gaps as a table.
+func (c *ChannelReport) WriteLosses(out io.Writer) {
+	const most = 32
 	if len(c.Losses) == 0 {
 		return
 	}
+	w := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	defer w.Flush()
 	fmt.Fprintln(w, "\n  gap at\tnumbers\ta lacked\tb lacked\trepaired by\tstale for\tlost")
-	for _, l := range c.Losses {
-		fmt.Fprintf(w, "  %s\t%d-%d\t%v\t%v\t%s\t%v\t%d\n", time.Unix(0, l.AtNs).UTC().Format("15:04:05.000000"), l.First, l.Last,
+	for _, l := range c.Losses[:min(most, len(c.Losses))] {
+		fmt.Fprintf(w, "  %s\t%d-%d\t%v\t%v\t%s\t%v\t%d\n", time.Unix(0, l.AtNs).UTC().Format("15:04:05.000000Z"), l.First, l.Last,
 			l.Lines[feed.LineName(0)], l.Lines[feed.LineName(1)], l.RepairedBy, time.Duration(l.StaleNs).Round(time.Microsecond), l.Lost)
 	}
 }

@@ -19,6 +19,9 @@ func (r *Report) WriteText(out io.Writer) error {
 		}
 		fmt.Fprintf(w, "shard %d: %s, pid %d, epoch %s, %d records, longest stall %v\n",
 			i, life, s.PID, s.Epoch, s.Records, time.Duration(s.MaxStallNs))
+		if s.RecordingStoppedNs != 0 {
+			fmt.Fprintf(w, "  THE RECORDING STOPPED at %s; the log says why\n", time.Unix(0, int64(s.RecordingStoppedNs)).UTC().Format(time.RFC3339))
+		}
 		if s.SnapshotsRefused > 0 {
 			fmt.Fprintf(w, "  %d snapshots found no room: raise ring_snapshot_mib\n", s.SnapshotsRefused)
 		}
@@ -62,5 +65,5 @@ func (c *ChannelReport) writeText(w io.Writer) {
 				l.Packets, l.Won, l.Duplicates, l.Reordered, l.Late, l.Missed, l.Malformed, l.SocketDrops, l.BufferBytes>>10)
 		}
 	}
-	c.writeLosses(w)
+	c.WriteLosses(w)
 }
