@@ -11,6 +11,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/twinfeed/twinfeed/feed/outfile"
+	"github.com/twinfeed/twinfeed/publish/export"
 )
 
 // outputs are the result files of one command, by path.
@@ -38,6 +39,12 @@ func (o *outputs) create(path string) io.Writer {
 	return o.files[path]
 }
 
+// table creates a file whose name has passed checkFormats.
+func (o *outputs) table(path string) export.Output {
+	format, _ := export.FormatOf(path)
+	return export.Output{Writer: o.create(path), Format: format}
+}
+
 func (o *outputs) useTerminal() bool {
 	return o.files[outfile.Stdout] != nil && term.IsTerminal(int(os.Stdout.Fd()))
 }
@@ -59,6 +66,15 @@ func (o *outputs) discard() {
 	for _, file := range o.files {
 		file.Discard()
 	}
+}
+
+func checkFormats(paths ...string) error {
+	for _, path := range paths {
+		if _, err := export.FormatOf(path); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkOutputs refuses paths that would destroy an input or mix two results.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"os/signal"
 	"syscall"
 	"time"
@@ -27,10 +28,17 @@ type replayCommand struct {
 	GapDeadline  time.Duration `placeholder:"D" help:"How long a hole may wait for the other line."`
 	SizeDecimals *int          `placeholder:"N" help:"Decimals that sizes may have, where the feed writes them as decimals (default 8)."`
 
-	Books   string `group:"Results (- is standard output)" placeholder:"FILE" help:"The final books, as CSV."`
-	Trades  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every trade, as CSV."`
-	Quotes  string `group:"Results (- is standard output)" placeholder:"FILE" help:"Every change of a best bid or ask, as CSV."`
-	Summary string `group:"Results (- is standard output)" placeholder:"FILE" help:"The counters, as JSON."`
+	Books   string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"The books at the end of the input."`
+	Trades  string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"Every trade."`
+	Quotes  string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"Every change of a best bid or ask."`
+	Depth   string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"Every change of a book's top levels."`
+	Candles string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"Candles, with broken trades taken out."`
+	Summary string `group:"Results (.csv, .jsonl or .parquet; - is standard output)" placeholder:"FILE" help:"The counters, always as JSON."`
+
+	From        export.Moment `group:"Shaping the trades, quotes, depth and candles" placeholder:"TIME" help:"Start at this venue time: 09:30:00 in the venue's zone, RFC 3339 or Unix nanoseconds."`
+	To          export.Moment `group:"Shaping the trades, quotes, depth and candles" placeholder:"TIME" help:"Stop before this venue time."`
+	DepthLevels int           `group:"Shaping the trades, quotes, depth and candles" default:"10" placeholder:"N" help:"Levels of each side in --depth (default ${default})."`
+	Interval    string        `group:"Shaping the trades, quotes, depth and candles" default:"1m" placeholder:"D" help:"The length of a candle, such as 5m, 1h or 1d (default ${default})."`
 
 	Ring        string  `group:"Publishing" placeholder:"NAME" help:"Publish to this ring."`
 	Speed       float64 `group:"Publishing" placeholder:"X" help:"Play at X times the recorded pace (default as fast as possible)."`
@@ -49,13 +57,19 @@ func (c *replayCommand) Validate() error {
 		return errors.New("--speed and --gap-deadline must be above zero")
 	case c.SizeDecimals != nil && uint(*c.SizeDecimals) > feed.MaxSizeDecimals:
 		return fmt.Errorf("--size-decimals must be from 0 to %d", feed.MaxSizeDecimals)
+	case (c.From.Given() || c.To.Given()) && c.Trades+c.Quotes+c.Depth+c.Candles == "":
+		return errors.New("--from and --to need --trades, --quotes, --depth or --candles; the books are always those at the end")
+	case c.DepthLevels < 1 || c.DepthLevels > export.MaxDepthLevels:
+		return fmt.Errorf("--depth-levels must be from 1 to %d", export.MaxDepthLevels)
 	case c.Protocol != "":
 		if _, err := venues.Find(c.Protocol); err != nil {
 			return err
 		}
 	}
-	return errors.Join(config.CheckSymbols(c.Symbols),
-		checkOutputs(append([]string{c.Config}, c.Files...), []string{c.Trades, c.Quotes}, []string{c.Books, c.Summary}))
+	_, intervalErr := export.ParseInterval(c.Interval)
+	return errors.Join(config.CheckSymbols(c.Symbols), intervalErr, export.CheckWindow(c.From, c.To),
+		checkFormats(c.Trades, c.Quotes, c.Depth, c.Candles, c.Books),
+		checkOutputs(append([]string{c.Config}, c.Files...), []string{c.Trades, c.Quotes, c.Depth, c.Candles}, []string{c.Books, c.Summary}))
 }
 
 func (c *replayCommand) Run(ctx context.Context) (err error) {
@@ -71,8 +85,12 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 	signal.Ignore(syscall.SIGPIPE) // dying of it would leave the drafts behind
 	var files outputs
 	defer files.discard()
-	options.Trades, options.Quotes = files.create(c.Trades), files.create(c.Quotes)
-	books, summary := files.create(c.Books), files.create(c.Summary)
+	interval, _ := export.ParseInterval(c.Interval) // Validate has passed it
+	options.Exports = export.Options{
+		Trades: files.table(c.Trades), Quotes: files.table(c.Quotes), Depth: files.table(c.Depth), Candles: files.table(c.Candles),
+		DepthLevels: c.DepthLevels, Interval: interval, From: c.From, To: c.To,
+	}
+	books, summary := files.table(c.Books), files.create(c.Summary)
 	if files.err != nil {
 		return files.err
 	}
@@ -101,6 +119,7 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 		if stray := channel.Counters.Lines[0].Stray + channel.Counters.Lines[1].Stray; stray > 0 {
 			notify(fmt.Sprintf("%s: %d packets were of another session or jumped far ahead", channel.Name, stray))
 		}
+		channel.WriteLosses(os.Stderr)
 	}
 	if r.AwaitReading(); c.Hold {
 		notify("holding the ring until interrupted")
@@ -109,9 +128,9 @@ func (c *replayCommand) Run(ctx context.Context) (err error) {
 	return damage
 }
 
-func writeResults(r *replay.Replay, books, summary io.Writer) (err error) {
-	if books != nil {
-		err = export.WriteBooks(books, r.Books())
+func writeResults(r *replay.Replay, books export.Output, summary io.Writer) (err error) {
+	if books.Writer != nil {
+		err = books.WriteBooks(r.Books())
 	}
 	if summary != nil && err == nil {
 		err = export.WriteJSON(summary, r.Summary())

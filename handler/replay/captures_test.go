@@ -85,7 +85,8 @@ func TestNothingIsLiveAfterLossOnBothLines(t *testing.T) {
 		for _, row := range tape {
 			var seq int
 			must(fmt.Sscan(row[stateColumn+1], &seq))(t)
-			if (row[stateColumn] == "live") != (seq < lost) {
+			// The change of state has rows of its own, with the last number before the hole.
+			if (row[stateColumn] == "live") != (seq < lost) && seq != lost-1 {
 				t.Fatal(row)
 			}
 		}

@@ -98,7 +98,7 @@ func rows(t *testing.T, text io.Reader) [][]string { return must(csv.NewReader(t
 func play(t *testing.T, options replay.Options) (got results) {
 	t.Helper()
 	var books, trades, quotes bytes.Buffer
-	options.Trades, options.Quotes, options.Notify = &trades, &quotes, func(text string) { got.notices += text + "\n" }
+	options.Exports.Trades.Writer, options.Exports.Quotes.Writer, options.Notify = &trades, &quotes, func(text string) { got.notices += text + "\n" }
 	r := must(replay.Open(t.Context(), options))(t)
 	defer r.Close()
 	if got.err = r.Run(t.Context()); !r.HasResults() {

@@ -80,8 +80,8 @@ func (r *Replay) playLines(ctx context.Context, venue feed.Venue, head []byte) e
 	case err != nil || dropped == 0:
 		return err
 	}
-	r.finished = true // unlike damage, they did not stop the books
-	return errors.Join(fmt.Errorf("%s: malformed lines dropped: %d", l.file.Name(), dropped), r.conclude(false))
+	// Unlike damage, they did not stop the books.
+	return r.finish(fmt.Errorf("%s: malformed lines dropped: %d", l.file.Name(), dropped), false)
 }
 
 // asUTF8 tells UTF-16 by its mark or, without one, by the zero byte of its first character.

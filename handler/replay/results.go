@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 
+	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/capture"
 	"github.com/twinfeed/twinfeed/handler/shard"
@@ -27,6 +28,29 @@ func (r *Replay) report(event shard.Event) {
 		r.notices++
 		r.notify("channel %s, line %s: malformed packet dropped: %v", event.Channel, feed.LineName(event.Line), event.Err)
 	}
+}
+
+// addToTape comes just before the channel joins the shard.
+func (r *Replay) addToTape(channel *shard.ChannelOptions) {
+	// A ring has the last word on what is published.
+	channel.BestPrices = channel.BestPrices || r.options.Ring == "" && r.options.Exports.PrefersBest()
+	number := len(r.shard.Channels)
+	r.tape.AddChannel(export.Channel{
+		Name: channel.Name, Rules: channel.Venue.Rules(), SizeDecimals: channel.SizeDecimals, BestPrices: channel.BestPrices,
+		Books: func() *book.Books { return r.shard.Channels[number].Books() },
+	})
+}
+
+// finish completes the results of files that were played as far as they allow.
+func (r *Replay) finish(flaw error, damaged bool) error {
+	flaw = errors.Join(flaw, r.conclude(damaged))
+	if r.tape != nil {
+		if err := r.tape.Finish(); err != nil {
+			return err
+		}
+	}
+	r.finished = true
+	return flaw
 }
 
 // conclude marks what damage has left in doubt, and says what went amiss.

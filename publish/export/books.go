@@ -9,7 +9,7 @@ import (
 	"github.com/twinfeed/twinfeed/feed"
 )
 
-// Book is what the books CSV needs of one book.
+// Book is what the books table needs of one book.
 type Book struct {
 	Name   string // with @channel if need be
 	State  feed.State
@@ -18,23 +18,27 @@ type Book struct {
 }
 
 // WriteBooks writes the books CSV, and sorts books to do so.
-func WriteBooks(w io.Writer, books []Book) error {
+func WriteBooks(w io.Writer, books []Book) error { return Output{Writer: w}.WriteBooks(books) }
+
+// WriteBooks writes the books table, and sorts books to do so.
+func (o Output) WriteBooks(books []Book) error {
 	slices.SortStableFunc(books, func(a, b Book) int { return cmp.Compare(a.Name, b.Name) })
-	_, err := io.WriteString(w, "symbol,state,side,price,size,orders\n")
-	var rows row
+	var sizeDecimals uint8
 	for _, b := range books {
-		if err != nil || b.State == feed.Syncing {
+		sizeDecimals = max(sizeDecimals, b.Scale.SizeDecimals)
+	}
+	t := newTable(o, bookColumns, sizeDecimals)
+	for _, b := range books {
+		if t.failure != nil || b.State == feed.Syncing {
 			continue
 		}
-		name := cell(b.Name)
-		rows = rows[:0]
 		for side := range feed.NoSide {
 			for level := range b.Levels(side) {
-				rows = rows.text(name).text(b.State.String()).text(side.String()).
-					priceAndSize(b.Scale, level.Price, level.Size).uint(level.Orders).end()
+				t.addTexts(b.Name, b.State.String(), side.String())
+				t.addNumbers(int64(level.Price), level.Size, int64(level.Orders))
+				t.endRow(b.Scale)
 			}
 		}
-		_, err = w.Write(rows)
 	}
-	return err
+	return t.finish()
 }

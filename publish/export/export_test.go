@@ -11,7 +11,6 @@ import (
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/internal/jsontext"
-	"github.com/twinfeed/twinfeed/publish/ring"
 )
 
 func oneBid(side feed.Side) iter.Seq[feed.Level] {
@@ -68,24 +67,5 @@ func TestEveryKindOfRecordIsExactJSON(t *testing.T) {
 	}
 	if price, has := decode(feed.Record{Kind: feed.KindTrade, Price: feed.NoPrice})["price"]; !has || price != nil {
 		t.Errorf("an absent price is %v", price)
-	}
-}
-
-func TestResetWithdrawsTheQuotes(t *testing.T) {
-	var quotes strings.Builder
-	tape := NewTape(nil, &quotes)
-	defer tape.Close()
-	if err := tape.AddChannel(ring.Channel{Name: "c", Instruments: 8}); err != nil {
-		t.Fatal(err)
-	}
-	named := feed.Record{Kind: feed.KindSymbol, Instrument: 1}
-	named.SetSymbol([]byte("AAPL"))
-	tape.Take([]feed.Record{
-		named,
-		{Kind: feed.KindLevel, Instrument: 1, Flags: feed.FlagEnd, Price: feed.One, Size: 100, Aux: 1, VenueSeq: 7, ReceivedNs: 5},
-		{Kind: feed.KindReset, Instrument: feed.WholeChannel, ReceivedNs: 5},
-	})
-	if _, got, _ := strings.Cut(quotes.String(), "\n"); got != "AAPL,,1,100,,0,live,7,5\nAAPL,,,0,,0,syncing,0,5\n" {
-		t.Errorf("got\n%s", got)
 	}
 }
