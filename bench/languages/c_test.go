@@ -163,3 +163,21 @@ func TestCNeverGetsATornRecord(t *testing.T) {
 	}
 	reader.expectExit(0)
 }
+
+// The stress above seldom meets this moment: the seq is still the old record's, and the price is not.
+func TestARecordThatTheWriterHasBegunToReplaceIsAnOverrun(t *testing.T) {
+	t.Parallel()
+	const claim, firstRecord, price = 256, 3 * 4096, 40
+	path := t.TempDir()
+	s := newSources(t, path, shardOf(ring.MinRecords))[0]
+	s.begin("A")
+	s.close()
+	patch(t, path, claim, ring.MinRecords+1)
+	patch(t, path, firstRecord+price, 1)
+	for _, p := range startPrinters(t, path) {
+		p.expectExit(0)
+		if got := only(p.records(), isFromRing); len(got) > 0 || !slices.Equal(holes(p.records()), []feed.Reason{feed.ReasonOverrun}) {
+			t.Errorf("%v printed %+v", p, p.records())
+		}
+	}
+}
