@@ -70,6 +70,13 @@ func (b *Bar) merge(later *Bar) {
 	b.High, b.Low, b.Priced = max(b.High, later.High), min(b.Low, later.Low), true
 }
 
+// deduct takes a trade out of the totals. Its price may remain, so the bar is marked.
+func (b *Bar) deduct(p *Print) {
+	negated := barOf(&Print{Price: p.Price, Size: -p.Size})
+	negated.Trades, negated.Incomplete = -1, true
+	b.merge(&negated)
+}
+
 // Span is a Bar and the time that it covers, from StartNs to before EndNs.
 type Span struct {
 	Bar

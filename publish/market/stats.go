@@ -18,6 +18,8 @@ type Stats struct {
 	days    []Span // what has left the window
 	prints  []Print
 
+	forgottenNs int64 // the latest time of a trade that has left prints
+
 	// Sums of all but the newest minute, so that a trade costs no more late in the day.
 	sums [2]partialSum
 }
@@ -36,13 +38,17 @@ func (s *Stats) Add(c *Clock, p Print) {
 		s.minuteOf(p.TimeNs).merge(&bar)
 	}
 	if len(s.prints) == keptPrints+keptPrints/4 {
+		for _, old := range s.prints[:keptPrints/4] {
+			s.forgottenNs = max(s.forgottenNs, old.TimeNs)
+		}
 		s.prints = s.prints[:copy(s.prints, s.prints[keptPrints/4:])]
 	}
 	s.prints = append(s.prints, p)
 }
 
-func (s *Stats) search(ns int64) int {
-	return sort.Search(len(s.minutes), func(i int) bool { return s.minutes[i].EndNs > ns })
+// search returns the index of the first span that ends after a time.
+func search(spans []Span, ns int64) int {
+	return sort.Search(len(spans), func(i int) bool { return spans[i].EndNs > ns })
 }
 
 // minuteOf returns a minute that is about to change.
@@ -52,11 +58,19 @@ func (s *Stats) minuteOf(ns int64) *Span {
 		return &s.minutes[n-1]
 	}
 	s.sums = [2]partialSum{}
-	i := s.search(ns)
+	i := search(s.minutes, ns)
 	if i == len(s.minutes) || s.minutes[i].StartNs != startNs {
 		s.minutes = slices.Insert(s.minutes, i, Span{StartNs: startNs, EndNs: startNs + minuteNs})
 	}
 	return &s.minutes[i]
+}
+
+// dayOf returns what has left the window of the day that holds a time, or nil.
+func (s *Stats) dayOf(ns int64) *Span {
+	if i := search(s.days, ns); i < len(s.days) && s.days[i].StartNs <= ns {
+		return &s.days[i]
+	}
+	return nil
 }
 
 func (s *Stats) evict(c *Clock) {
@@ -82,32 +96,45 @@ func (s *Stats) MarkHole(c *Clock) {
 	s.minuteOf(c.NowNs).Incomplete = true
 }
 
-// Break takes a trade back, and returns its time. If it is too old to be found,
-// all the minutes that it may be in are marked, and the time is 0.
+// Break takes a trade back, and returns its time, or 0 if none was taken. If it
+// may have been forgotten, all that it may be in is marked.
 func (s *Stats) Break(c *Clock, id uint64) (timeNs int64) {
 	s.evict(c)
 	for i := len(s.prints) - 1; i >= 0; i-- {
-		if p := &s.prints[i]; p.ID == id && !p.Broken {
-			if p.Broken = true; p.counted && c.Keeps(p.TimeNs) {
-				s.withdraw(p)
-			}
-			return p.TimeNs
+		p := &s.prints[i]
+		if p.ID != id {
+			continue
 		}
-	}
-	if len(s.prints) >= keptPrints {
-		for i := 0; i < len(s.minutes) && s.minutes[i].StartNs <= s.prints[0].TimeNs; i++ {
-			s.minutes[i].Incomplete = true
+		// An earlier trade with this id is another session's, so the search ends here.
+		stood := p.counted && !p.Broken
+		if p.Broken = true; !stood {
+			return 0
 		}
-		s.sums = [2]partialSum{}
+		if c.Keeps(p.TimeNs) {
+			s.withdraw(p)
+		} else if day := s.dayOf(p.TimeNs); day != nil {
+			day.deduct(p)
+		}
+		return p.TimeNs
 	}
+	s.markForgotten(c)
 	return 0
 }
 
-// withdraw rebuilds a broken trade's minute or, if some of its other trades are
-// forgotten, mends its totals and marks it.
+// markForgotten goes back as far as the day in which the window starts.
+func (s *Stats) markForgotten(c *Clock) {
+	for _, spans := range [...][]Span{s.days[search(s.days, c.windowNs()):], s.minutes} {
+		for i := 0; i < len(spans) && spans[i].StartNs <= s.forgottenNs; i++ {
+			spans[i].Incomplete = true
+		}
+	}
+	s.sums = [2]partialSum{}
+}
+
+// withdraw rebuilds a broken trade's minute, unless some of its other trades are forgotten.
 func (s *Stats) withdraw(broken *Print) {
 	minute := s.minuteOf(broken.TimeNs)
-	var rebuilt Bar
+	rebuilt := Bar{Incomplete: minute.Incomplete}
 	for i := range s.prints {
 		if p := &s.prints[i]; p.counted && !p.Broken && p.TimeNs >= minute.StartNs && p.TimeNs < minute.EndNs {
 			bar := barOf(p)
@@ -115,15 +142,10 @@ func (s *Stats) withdraw(broken *Print) {
 		}
 	}
 	if rebuilt.Trades == minute.Trades-1 {
-		rebuilt.Incomplete, minute.Bar = minute.Incomplete, Bar{}
-		minute.merge(&rebuilt)
-		return
+		minute.Bar = rebuilt
+	} else {
+		minute.deduct(broken)
 	}
-	negated := *broken
-	negated.Size, negated.setsPrice = -negated.Size, false
-	bar := barOf(&negated)
-	bar.Trades, bar.Incomplete = -1, true
-	minute.merge(&bar)
 }
 
 // Recent returns up to limit of the latest trades that stand, oldest first.
@@ -138,7 +160,7 @@ func (s *Stats) Recent(limit int) (prints []Print) {
 }
 
 func (s *Stats) sum(startNs, endNs int64, memo *partialSum) (bar Bar) {
-	minutes := s.minutes[s.search(startNs):s.search(endNs)]
+	minutes := s.minutes[search(s.minutes, startNs):search(s.minutes, endNs)]
 	if older := len(minutes) - 1; older > 0 {
 		if memo.count != older || memo.startNs != minutes[0].StartNs {
 			*memo = partialSum{startNs: minutes[0].StartNs, count: older}
@@ -170,8 +192,8 @@ func (s *Stats) Candle(c *Clock, interval time.Duration, ns int64) (span Span) {
 	memo := &partialSum{}
 	if interval == Day {
 		memo = &s.sums[1]
-		if i := slices.IndexFunc(s.days, func(day Span) bool { return day.StartNs == span.StartNs }); i >= 0 {
-			span.Bar = s.days[i].Bar
+		if day := s.dayOf(ns); day != nil {
+			span.Bar = day.Bar
 		}
 	}
 	bar := s.sum(span.StartNs, span.EndNs, memo)
