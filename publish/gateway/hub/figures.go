@@ -33,7 +33,7 @@ func displayed(amount *big.Int, scale feed.Scale, moreDecimals int) string {
 
 // withTicker also returns where its figures end and its span begins.
 func withTicker(o jsontext.Object, in *instrument) (_ jsontext.Object, figuresEnd int) {
-	span, scale := in.stats.Ticker(in.lane.clock), in.book.Scale()
+	span, scale := in.stats.Ticker(in.lane.clock), in.scale()
 	if o = withBar(o, &span.Bar, scale, "last"); span.Priced {
 		o = o.Word("change", displayed(new(big.Int).Sub(big.NewInt(int64(span.Close)), big.NewInt(int64(span.Open))), scale, 0))
 	} else {
@@ -43,7 +43,7 @@ func withTicker(o jsontext.Object, in *instrument) (_ jsontext.Object, figuresEn
 }
 
 func withCandle(o jsontext.Object, candle *market.Span, in *instrument) jsontext.Object {
-	return withBar(o.Int("start", candle.StartNs).Int("end", candle.EndNs), &candle.Bar, in.book.Scale(), "close").
+	return withBar(o.Int("start", candle.StartNs).Int("end", candle.EndNs), &candle.Bar, in.scale(), "close").
 		Flag("closed", candle.EndNs <= in.lane.clock.NowNs).Close()
 }
 
@@ -81,16 +81,19 @@ func (k ticker) flush(t *topic) {
 type candles struct {
 	figures
 	interval time.Duration
+	brokenNs int64 // of the last trade that was broken in an open candle
 }
 
 func candlesOf(interval time.Duration) func() content {
 	return func() content { return &candles{interval: interval} }
 }
 
-func (k *candles) frame(t *topic, seq uint64, atNs int64) (o jsontext.Object, valueAt int, trades int32) {
+// frame also reports whether the candle is due: it has trades, or a break has
+// emptied it and it must be withdrawn.
+func (k *candles) frame(t *topic, seq uint64, atNs int64) (o jsontext.Object, valueAt int, due bool) {
 	candle := t.in.stats.Candle(t.in.lane.clock, k.interval, atNs)
-	o = t.begin(seq)
-	return withCandle(o.Condition(t.in.book.Condition()).Open("candle"), &candle, t.in), len(o), candle.Trades
+	o, due = t.begin(seq), candle.Trades > 0 || k.brokenNs != 0 && candle.StartNs <= k.brokenNs && k.brokenNs < candle.EndNs
+	return withCandle(o.Condition(t.in.book.Condition()).Open("candle"), &candle, t.in), len(o), due
 }
 
 func (k *candles) isClosed(t *topic, ns int64) bool {
@@ -100,7 +103,7 @@ func (k *candles) isClosed(t *topic, ns int64) bool {
 
 func (k *candles) passTime(t *topic, beforeNs int64, seq uint64) {
 	if t.touch(); k.isClosed(t, beforeNs) {
-		if o, _, trades := k.frame(t, seq, beforeNs); trades > 0 {
+		if o, _, due := k.frame(t, seq, beforeNs); due {
 			t.emit(o, seq)
 		}
 	}
@@ -108,9 +111,14 @@ func (k *candles) passTime(t *topic, beforeNs int64, seq uint64) {
 
 // take sends a closed candle again if a late trade or a break has changed it.
 func (k *candles) take(t *topic, c change) {
-	if k.figures.take(t, c); k.isClosed(t, c.tradeNs) && t.in.lane.clock.Keeps(c.tradeNs) {
+	k.figures.take(t, c)
+	isBreak := c.Kind == feed.KindBreak && c.tradeNs != 0
+	switch closed := k.isClosed(t, c.tradeNs); {
+	case closed && (t.in.lane.clock.Keeps(c.tradeNs) || isBreak && k.interval == market.Day):
 		o, _, _ := k.frame(t, c.Seq, c.tradeNs)
 		t.emit(o, c.Seq)
+	case !closed && isBreak:
+		k.brokenNs = c.tradeNs
 	}
 }
 
@@ -118,8 +126,9 @@ func (k *candles) flush(t *topic) {
 	if !k.wanted(t) {
 		return
 	}
-	// One that a break has emptied is still sent, to withdraw it.
-	if o, valueAt, trades := k.frame(t, t.in.position(), t.in.lane.clock.NowNs); trades > 0 || t.state != nil {
+	if o, valueAt, due := k.frame(t, t.in.position(), t.in.lane.clock.NowNs); due {
 		t.show(o, valueAt, len(o))
+	} else {
+		t.state, t.value = nil, nil
 	}
 }

@@ -1,12 +1,16 @@
 package hub
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/client"
 	"github.com/twinfeed/twinfeed/publish/market"
 )
+
+// venueDisorder is how far a venue's times may run backwards within one run of its feed.
+const venueDisorder = time.Second
 
 // lane is one of a ring's channels. Sessions have another use for that word.
 type lane struct {
@@ -17,7 +21,7 @@ type lane struct {
 	epochs  int    // how many came before this one
 	state   feed.State
 	watched map[*instrument]bool // those with topics
-	traded  []*instrument
+	counted []*instrument        // those with statistics
 
 	// A restarted handler may recover trades up to this time, which we have had.
 	repeatsUntilNs int64
@@ -32,6 +36,15 @@ type instrument struct {
 	stats  market.Stats
 	traded bool
 	topics []*topic
+
+	counted   bool
+	lastScale feed.Scale
+}
+
+// scale outlasts the book's definition, which a new session or a restart takes away for a time.
+func (in *instrument) scale() feed.Scale {
+	in.lastScale = cmp.Or(in.book.Scale(), in.lastScale)
+	return in.lastScale
 }
 
 // position returns the Seq that the book and its state are as of.
@@ -66,27 +79,60 @@ func (l *lane) beginEpoch() {
 
 // advance moves the feed time on, which closes candles and moves the window.
 func (l *lane) advance(u *client.Update) {
-	if l.repeatsUntilNs != 0 && u.VenueNs != 0 && l.state <= feed.Partial {
-		if u.VenueNs < l.repeatsUntilNs-int64(time.Minute) {
-			l.forget() // its present is our past, so it is a replay of another time
-		}
-		l.repeatsUntilNs = 0
+	if l.repeatsUntilNs != 0 {
+		l.judgeRestart(u)
 	}
 	if u.VenueNs <= l.clock.NowNs {
 		return
 	}
+	if l.clock.NowNs != 0 && u.VenueNs-l.clock.NowNs > int64(time.Hour) {
+		// In one leap, the open candles' minutes could leave the window before they were sent.
+		_, hourEndNs := l.clock.Bounds(time.Hour, l.clock.NowNs)
+		inHole := l.clock.InHole()
+		if l.moveClock(hourEndNs, u); inHole {
+			l.clock.MarkHole()
+		}
+	}
+	l.moveClock(u.VenueNs, u)
+}
+
+func (l *lane) moveClock(toNs int64, u *client.Update) {
 	wasInHole, beforeNs := l.clock.InHole(), l.clock.NowNs
-	if l.clock.Advance(u.VenueNs, u.VenueSeq <= 1) || wasInHole {
+	if l.clock.Advance(toNs, u.VenueSeq <= 1) || wasInHole {
+		l.seq = max(l.seq, u.Seq) // so that no session resumes across a candle that closed unwatched
 		l.eachTopic(func(t *topic) { t.content.passTime(t, beforeNs, u.Seq) })
 	}
 }
 
+// judgeRestart tells a handler that has caught up from one that replays another time.
+func (l *lane) judgeRestart(u *client.Update) {
+	// A book's other records may come from a snapshot, with the time of its last change.
+	showsPresent := u.VenueNs != 0 && l.state <= feed.Partial && (u.Book == nil || u.Kind == feed.KindTrade)
+	switch {
+	case !showsPresent:
+	case u.VenueNs > l.repeatsUntilNs:
+		l.repeatsUntilNs = 0
+	case u.VenueNs < l.repeatsUntilNs-int64(venueDisorder):
+		l.repeatsUntilNs = 0
+		l.forget()
+	}
+}
+
+// statsOf returns an instrument's statistics, which are about to change.
+func (l *lane) statsOf(in *instrument) *market.Stats {
+	if !in.counted {
+		in.counted, l.counted = true, append(l.counted, in)
+	}
+	in.scale() // noted while the book has one
+	return &in.stats
+}
+
 func (l *lane) forget() {
 	l.clock.Reset()
-	for _, in := range l.traded {
-		in.stats, in.traded = market.Stats{}, false
+	for _, in := range l.counted {
+		in.stats, in.traded, in.counted = market.Stats{}, false, false
 	}
-	l.traded = nil
+	l.counted = nil
 }
 
 func (l *lane) take(u *client.Update) {
@@ -101,18 +147,15 @@ func (l *lane) take(u *client.Update) {
 	in.seq, in.epochs = u.Seq, l.epochs
 	c := change{Update: u}
 	switch {
-	case isPrint && u.VenueNs <= l.repeatsUntilNs:
+	case isPrint && l.repeatsUntilNs != 0 && u.VenueNs <= l.repeatsUntilNs:
 		c.repeat = true
 	case u.Kind == feed.KindTrade:
-		if !in.traded {
-			in.traded, l.traded = true, append(l.traded, in)
-		}
-		in.stats.Add(l.clock, market.PrintOf(&u.Record))
-		c.tradeNs = u.VenueNs
+		l.statsOf(in).Add(l.clock, market.PrintOf(&u.Record))
+		in.traded, c.tradeNs = true, u.VenueNs
 	case u.Kind == feed.KindBreak:
 		c.tradeNs = in.stats.Break(l.clock, u.Aux)
 	case u.Kind == feed.KindHole:
-		in.stats.MarkHole(l.clock)
+		l.statsOf(in).MarkHole(l.clock)
 	}
 	for _, t := range in.topics {
 		t.content.take(t, c)
