@@ -165,8 +165,8 @@ func (h *Hub) try(work func() error) error {
 // flush hands the sessions what has changed.
 func (h *Hub) flush() {
 	for _, t := range h.dirty {
-		t.dirty = false
 		t.flush()
+		t.dirty = false // only now, since an event that the flush emits touches it
 	}
 	clear(h.dirty)
 	h.dirty = h.dirty[:0]

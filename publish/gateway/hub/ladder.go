@@ -41,6 +41,7 @@ type ladder struct {
 
 	snapshot   *Frames
 	tail       []*delta // since the snapshot, if changes are by turn
+	tailWeight int
 	snapshotAt uint64
 	movedOn    bool
 }
@@ -52,7 +53,8 @@ func (l *ladder) take(t *topic, c change) {
 	case feed.KindClear, feed.KindReload, feed.KindReset:
 		l.broken = true
 	}
-	if !l.everyEvent {
+	// At a hole the book may have been replaced already, and only the next update says so.
+	if !l.everyEvent || c.Kind == feed.KindHole {
 		t.touch()
 	} else if c.Flags&feed.FlagEnd != 0 {
 		l.publish(t, c.VenueNs)
@@ -80,7 +82,9 @@ func (l *ladder) publish(t *topic, timeNs int64) {
 	condition := t.in.book.Condition()
 	condition.SinceNs = 0
 	changed := condition != l.shown
-	l.shown = condition
+	if l.shown = condition; changed {
+		l.snapshot = nil // it would tell a new session of a state that has passed
+	}
 	switch {
 	case condition.State == feed.Syncing:
 		if l.sizes != nil {
@@ -92,9 +96,7 @@ func (l *ladder) publish(t *topic, timeNs int64) {
 	case !changed && len(l.changes) == 0:
 	case l.everyEvent:
 		t.emit(withChanges(l.head(t, timeNs), l.scale, l.changes, l.checksum), t.in.position())
-		if l.movedOn = true; changed {
-			l.snapshot = nil // a frame that changes only the state may repeat its seq
-		}
+		l.movedOn = true
 	default:
 		l.sendDelta(t, timeNs)
 	}
@@ -141,7 +143,7 @@ func (l *ladder) freshen(t *topic) {
 	o, _ := withDepth(l.head(t, t.in.lane.clock.NowNs).Flag("snapshot", true), t.in.book, -1)
 	l.snapshotAt = t.in.position()
 	l.snapshot = single(t.finish(o.Count("checksum", int(l.checksum))), l.snapshotAt)
-	l.tail, l.movedOn = nil, false
+	l.tail, l.tailWeight, l.movedOn = nil, 0, false
 	t.hub.Counters.Snapshots.Add(1)
 }
 
@@ -149,7 +151,10 @@ func (l *ladder) sendDelta(t *topic, timeNs int64) {
 	head := l.head(t, timeNs)
 	d := &delta{headBytes: len(head), scale: l.scale, changes: slices.Clone(conflate(l.changes)), checksum: l.checksum}
 	d.frames = single(t.finish(withChanges(head, d.scale, d.changes, d.checksum)), 0)
-	if l.movedOn = true; l.snapshot == nil || l.expired() {
+	// A snapshot that replaces a backlog must be newer than that backlog's start,
+	// or the session's book would go back in time.
+	l.movedOn, l.tailWeight = true, l.tailWeight+d.weight()
+	if l.snapshot == nil || l.expired() || l.tailWeight > maxBacklog {
 		l.snapshot, l.tail = nil, nil
 	} else {
 		l.tail = append(l.tail, d)
@@ -163,6 +168,8 @@ func (l *ladder) sendDelta(t *topic, timeNs int64) {
 
 func (l *ladder) greet(t *topic, s *subscription, resumed bool) {
 	switch {
+	case resumed && l.sizes != nil: // the checksum proves the book that the session has kept
+		s.outbox.Send(single(t.finish(withChanges(l.head(t, t.in.lane.clock.NowNs), l.scale, nil, l.checksum)), 0))
 	case resumed:
 		s.outbox.Send(single(t.finish(l.head(t, t.in.lane.clock.NowNs)), 0))
 	case l.sizes == nil:

@@ -21,11 +21,13 @@ type source struct {
 	lanes  map[string]*lane
 	last   *lane
 	warned bool
+	named  bool // a symbol has come since the last check
 }
 
 // check attaches if need be.
 func (s *source) check() (err error) {
 	if s.client != nil {
+		s.noticeRenaming()
 		return s.client.Err()
 	}
 	if s.client, err = client.Attach(s.name, client.Options{}); errors.Is(err, ring.ErrNoRing) {
@@ -36,6 +38,18 @@ func (s *source) check() (err error) {
 		return nil
 	}
 	return err
+}
+
+// noticeRenaming has each topic look at its book again. One that was known by its
+// number is replaced when it gets a symbol, and has no update of its own to say so.
+func (s *source) noticeRenaming() {
+	if !s.named {
+		return
+	}
+	s.named = false
+	for _, l := range s.lanes {
+		l.eachTopic((*topic).touch)
+	}
 }
 
 // read takes a turn's updates, and reports whether more may wait.
@@ -59,6 +73,7 @@ func (s *source) read() (behind bool) {
 		if u.Book == nil {
 			l.takeWide(u)
 		} else if u.Book.Data != nil || u.Kind != feed.KindLevel {
+			s.named = s.named || u.Kind == feed.KindSymbol
 			l.take(u)
 		}
 	}

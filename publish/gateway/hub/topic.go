@@ -195,6 +195,6 @@ type latest struct{ quiet }
 
 func (latest) greet(t *topic, s *subscription, _ bool) {
 	if t.state != nil {
-		s.set(t.state, nil)
+		s.set(t.state.again(), nil)
 	}
 }
