@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -119,12 +120,14 @@ func TestNasdaqsVolumeComesOutOfTheTicker(t *testing.T) {
 	}})
 	d.must(err)
 	done := make(chan error, 1)
-	go func() { done <- r.Run(t.Context()) }()
-	t.Cleanup(func() { <-done; r.Close() })
+	var running sync.WaitGroup
+	running.Go(func() { done <- r.Run(t.Context()) })
+	t.Cleanup(func() { running.Wait(); r.Close() })
 	d.await("/v1/ticker?symbol=A", "volume=0")
 	_, err = pipe.Write(day[directoryBytes:])
 	d.must(err)
 	d.must(pipe.Close())
+	d.must(<-done)
 
 	// Other parsers count these printable trades in the file.
 	d.await("/v1/ticker?symbol=AAPL", "trades=1907 volume=159235 incomplete=")
