@@ -1,0 +1,123 @@
+package wsclient
+
+import (
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gobwas/ws"
+	"github.com/gobwas/ws/wsutil"
+)
+
+// scripted returns a client of a server that plays one script to each connection.
+// A line is a message to send, or "<" and the end of a request to wait for.
+func scripted(t *testing.T, options Options, scripts ...[]string) *Client {
+	var played atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		conn, _, _, err := ws.UpgradeHTTP(r, w)
+		if err != nil {
+			return
+		}
+		defer conn.Close()
+		for _, line := range scripts[int(played.Add(1)-1)%len(scripts)] {
+			if want, isRequest := strings.CutPrefix(line, "<"); !isRequest {
+				_ = wsutil.WriteServerText(conn, []byte(line))
+			} else if got, _ := wsutil.ReadClientText(conn); !strings.HasSuffix(string(got), want) {
+				t.Errorf("the request is %s, want one that ends %s", got, want)
+			}
+		}
+	}))
+	t.Cleanup(server.Close)
+	options.ShortestWait = time.Millisecond
+	c := New("ws"+server.URL[len("http"):], options)
+	t.Cleanup(c.Close)
+	return c
+}
+
+func expect(t *testing.T, c *Client, ops ...Op) (m *Message) {
+	t.Helper()
+	for _, op := range ops {
+		var err error
+		if m, err = c.Next(t.Context()); err != nil || m.Op != op {
+			t.Fatalf("got %+v and %v, want %q", m, err, op)
+		}
+	}
+	return m
+}
+
+func TestResumesDropsRepeatsAndTellsOfAReset(t *testing.T) {
+	trade := func(seq string) string {
+		return `{"channel":"trades:A","epoch":"e","seq":"` + seq + `","trades":[{"id":"` + seq + `","price":null}]}`
+	}
+	const reply, at = `{"op":"subscribed","id":"trades:A",`, `"positions":{"trades:A":{"epoch":"e","seq":"9"}}}`
+	c := scripted(t, Options{},
+		[]string{`<["trades:A"]}`, reply + at},
+		[]string{`<{"epoch":"e","seq":"9"}}}`, reply + `"resumed":["trades:A"],` + at, trade("9"), trade("10"), trade("10")},
+		[]string{`<{"epoch":"e","seq":"10"}}}`, reply + `"reset":["trades:A"],` + at})
+	c.Subscribe("trades:A")
+	if m := expect(t, c, OpSubscribed, OpDisconnected, OpSubscribed, OpData); m.Trades[0].ID != 10 {
+		t.Errorf("got %s", m.Raw)
+	}
+	expect(t, c, OpDisconnected, OpReset)
+}
+
+func TestABookIsLiveOnlyWhileProvenAndConnected(t *testing.T) {
+	const (
+		reply    = `{"op":"subscribed","id":"ticks:A"}`
+		head     = `{"channel":"ticks:A","epoch":"e","state":"live",`
+		snapshot = head + `"seq":"1","snapshot":true,"bids":[["189.25","300"]],"checksum":594512505}`
+		wrong    = head + `"seq":"2","asks":[["189.27","101"]],"checksum":1846789216}`
+		afresh   = `<["ticks:A"]}`
+	)
+	c := scripted(t, Options{}, []string{afresh, reply, snapshot, wrong, wrong, afresh, reply, snapshot})
+	c.Subscribe("ticks:A")
+	b := c.Book("ticks:A")
+	if m := expect(t, c, OpSubscribed, OpData, OpError); !errors.Is(m.Err, ErrBook) || b.Live() || len(b.Levels(Bids)) > 0 {
+		t.Errorf("after %v the book is %+v", m.Err, b)
+	}
+	if expect(t, c, OpReset, OpData); !b.Live() {
+		t.Errorf("after a snapshot the book is %+v", b)
+	}
+	if expect(t, c, OpDisconnected); b.State != stateStale || len(b.Levels(Bids)) != 1 {
+		t.Errorf("while disconnected the book is %+v", b)
+	}
+}
+
+func TestNoticesSilence(t *testing.T) {
+	c := scripted(t, Options{Silence: 500 * time.Millisecond}, []string{"<"})
+	if m := expect(t, c, OpDisconnected); !os.IsTimeout(m.Err) {
+		t.Errorf("disconnected by %v", m.Err)
+	}
+}
+
+func TestHonoursRetryAfter(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Retry-After", "600")
+		w.WriteHeader(http.StatusTooManyRequests)
+	}))
+	defer server.Close()
+	c, before := New("ws"+server.URL[len("http"):], Options{}), time.Now()
+	if expect(t, c, OpDisconnected); c.dialAt.Sub(before) < 600*time.Second {
+		t.Errorf("it would dial after %v", c.dialAt.Sub(before))
+	}
+}
+
+func TestBackoffDoublesUntilASessionIsStable(t *testing.T) {
+	const s = time.Second
+	b, seen := backoff{shortest: s, longest: 4 * s, stableAfter: 10 * s}, map[time.Duration]bool{}
+	steps := []struct{ lasted, most time.Duration }{{0, s}, {0, 2 * s}, {9 * s, 4 * s}, {0, 4 * s}, {10 * s, s}, {0, 2 * s}}
+	for i, step := range steps {
+		wait := b.next(step.lasted)
+		if seen[wait] = true; wait < step.most/2 || wait > step.most {
+			t.Errorf("wait %d is %v, want up to %v", i, wait, step.most)
+		}
+	}
+	if len(seen) < len(steps)-1 {
+		t.Errorf("the waits have no jitter: %v", seen)
+	}
+}
