@@ -1,0 +1,135 @@
+package gateway
+
+import (
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gobwas/ws"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
+
+// withBystander checks at the test's end that another session was not disturbed.
+func withBystander(t *testing.T, g *running, h *handler) (check func()) {
+	p := g.dial().send(subscribe("ticks:AAA@x"))
+	p.await("snapshot")
+	return func() {
+		t.Helper()
+		h.publish(level(feed.Bid, 77*feed.One, 1))
+		p.expect(`"channel"`, `"live"`, `"bids":[["77","1"]]`)
+	}
+}
+
+func TestRefusalsNameTheirCauseAndKeepTheSession(t *testing.T) {
+	other := t.TempDir()
+	startHandler(t, other, "y")
+	g, h := start(t, Options{Rings: []string{other}, MaxSubscriptions: 2})
+	defer withBystander(t, g, h)()
+	p := g.dial()
+	for request, want := range map[string]string{
+		``: "bad_request", `{"op":`: "bad_request", `null`: "bad_request", `{"op":"ping"}{}`: "bad_request",
+		`{"op":"ping","what":1}`: "bad_request", `{"op":"subscribe"}`: "bad_request",
+		`{"op":"dance","id":[4]}`:                                 `"id":[4],"error":{"code":"bad_request"`,
+		`{"op":"ping","id":"` + strings.Repeat("x", 200) + `"}`:   "bad_request",
+		subscribe(slices.Repeat([]string{"quote:AAA@x"}, 257)...): "bad_request",
+		subscribe("depth7:AAA"):                                   "unknown_channel",
+		`{"op":"unsubscribe","channels":["quote"]}`:               "unknown_channel",
+		subscribe("quote:AAA@x", "quote:ZZZ"):                     "unknown_symbol",
+		subscribe("quote:AAA@z"):                                  "unknown_symbol",
+		subscribe("quote:AAA"):                                    `ambiguous_symbol","message":"\"AAA\" is on several channels; choose from AAA@x, AAA@y`,
+		subscribe("quote:AAA@x", "quote:AAA@y", "book:AAA@x"):     "too_many_subscriptions",
+	} {
+		p.send(request).expect(`"op":"error"`, want)
+	}
+	if held := g.hub.Counters.Subscriptions.Load(); held != 1 {
+		t.Errorf("there are %d subscriptions, want only the bystander's", held)
+	}
+	p.send(subscribe("quote:AAA@y")).expect(`"channel"`, `"quote:AAA@y"`, `"bid":null`)
+	p.send(`{"op":"unsubscribe","id":2,"channels":["quote:AAA@y"]}`).await(`"op":"unsubscribed","id":2`)
+	g.expectHTTP(g.URL()+"/v1/quote?symbol=AAA", http.StatusBadRequest, "ambiguous_symbol")
+}
+
+func TestBadFramesCloseWithTheirCode(t *testing.T) {
+	g, h := start(t, Options{})
+	defer withBystander(t, g, h)()
+	frame := func(op ws.OpCode, final bool, payload string) []byte {
+		return ws.MustCompileFrame(ws.MaskFrame(ws.NewFrame(op, final, []byte(payload))))
+	}
+	half := strings.Repeat(" ", maxRequestBytes/2)
+	for name, c := range map[string]struct {
+		bytes []byte
+		code  ws.StatusCode
+	}{
+		"unmasked":          {ws.MustCompileFrame(ws.NewTextFrame([]byte("{}"))), 1002},
+		"lone continuation": {frame(ws.OpContinuation, true, "{}"), 1002},
+		"long ping":         {frame(ws.OpPing, true, half), 1002},
+		"bad close":         {frame(ws.OpClose, true, "\x00"), 1002},
+		"binary":            {frame(ws.OpBinary, true, "{}"), 1003},
+		"not UTF-8":         {frame(ws.OpText, true, "\"\xff\""), 1007},
+		"half a character":  {slices.Concat(frame(ws.OpText, false, half[:511]+"\xc3"), frame(ws.OpContinuation, true, "")), 1007},
+		"oversized":         {frame(ws.OpText, true, half+half+" "), 1009},
+		"oversized in sum":  {slices.Concat(frame(ws.OpText, false, half), frame(ws.OpContinuation, true, half+" ")), 1009},
+		"request flood":     {slices.Repeat(frame(ws.OpText, true, subscribe(slices.Repeat([]string{"x"}, 256)...)), 400), 1008},
+		"goodbye":           {frame(ws.OpClose, true, ""), 1000},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := g.dial()
+			p.t = t
+			_, err := p.Write(c.bytes)
+			if must(t, err); c.code == 1008 {
+				p.await("rate_limited")
+			}
+			p.expectClose(c.code)
+		})
+	}
+
+	p := g.dial()
+	_, err := p.Write(slices.Concat(frame(ws.OpText, false, `{"op":"ping","id":"`+"\xc3"), frame(ws.OpPing, true, "between"), frame(ws.OpContinuation, true, "\xa9\"}")))
+	must(t, err)
+	p.await(`"op":"pong","id":"é"`)
+	_, err = p.Write(frame(ws.OpPing, true, "\xff"))
+	must(t, err)
+	p.until(ws.OpPong, "\xff")
+}
+
+func TestSilenceHasItsCode(t *testing.T) {
+	if why, _ := farewellFor(os.ErrDeadlineExceeded); why.code != 4002 {
+		t.Errorf("a read that times out ends with %+v", why)
+	}
+}
+
+func TestAPendingSymbolBeginsWhenItAppears(t *testing.T) {
+	path := t.TempDir()
+	g := run(t, Options{Rings: []string{path}})
+	g.expectHTTP(g.URL()+"/healthz", http.StatusOK, "alive")
+	g.expectHTTP(g.URL()+"/readyz", http.StatusServiceUnavailable, "not_ready")
+	g.expectHTTP(g.URL()+"/v1/depth?symbol=AAA", http.StatusServiceUnavailable, "syncing")
+	p := g.dial().send(subscribe("quote:AAA"))
+	p.expect("subscribed", `"pending":["quote:AAA"]`)
+	startHandler(t, path, "x", level(feed.Bid, feed.One, 2))
+	p.await(`"live"`, `"bid":["1","2"]`)
+}
+
+func TestQueries(t *testing.T) {
+	records := []feed.Record{symbol(1, "BBB")}
+	for price := range feed.Price(1001) {
+		records = append(records, level(feed.Ask, (price+1)*feed.One, 1))
+	}
+	g, _ := start(t, Options{}, records...)
+	for status, answers := range map[int]map[string]string{
+		http.StatusOK: {
+			"depth?symbol=AAA": `["10","1"]]`, "depth?symbol=AAA&limit=99999999999999999999": `["1000","1"]]`,
+			"quote?symbol=AAA": `"bid":null,"ask":["1","1"]`, "trades?symbol=AAA": `"trades":[]`, "status": `"x"`,
+			"instruments?limit=1": `"more":true`, "instruments?after=AAA": `[{"symbol":"BBB"`, "instruments?search=b": `[{"symbol":"BBB"`,
+		},
+		http.StatusBadRequest: {"depth": "symbol", "depth?symbol=AAA&limit=0": "limit", "candles?symbol=AAA&interval=2m": "interval"},
+		http.StatusNotFound:   {"depth?symbol=ZZZ": "unknown_symbol", "nothing": "unknown_path"},
+	} {
+		for query, part := range answers {
+			g.expectHTTP(g.URL()+"/v1/"+query, status, part)
+		}
+	}
+}
