@@ -1,5 +1,5 @@
-// Package demo runs the simulator and the handler as processes of their own, and
-// reads the ring as a strategy would.
+// Package demo runs the simulator, the handler and the gateway as processes of
+// their own, and reads the ring as a strategy would.
 package demo
 
 import (
@@ -23,6 +23,7 @@ const settleTimeout = time.Minute
 // Options describe a demonstration.
 type Options struct {
 	Protocol  *venues.Protocol
+	Folder    string        // from [Serve]
 	For       time.Duration // endless if zero
 	Seed      uint64
 	Multicast bool // only inside a network namespace of our own
@@ -32,17 +33,11 @@ type Options struct {
 // Run shows the feed until the context ends or, with For, until the books have
 // been compared with the simulator's.
 func Run(ctx context.Context, options Options) error {
-	folder, err := os.MkdirTemp("/dev/shm", "twinfeed-demo-")
-	if err != nil {
-		return err
-	}
-	defer os.RemoveAll(folder)
-	ctx, fail := context.WithCancelCause(ctx)
-	stage := &stage{ctx: ctx, fail: fail, folder: folder}
-	defer stage.wait()
-	defer fail(nil)
+	stage := newStage(ctx, options.Folder)
+	defer stage.close()
+	ctx = stage.ctx
 
-	err = run(ctx, stage, options)
+	err := run(ctx, stage, options)
 	if cause := context.Cause(ctx); errors.Is(cause, errEnded) {
 		return cause
 	} else if cause != nil && options.For == 0 {

@@ -44,8 +44,10 @@ type plan struct {
 	simulator           []string
 }
 
+func ringPath(folder string) string { return filepath.Join(folder, "ring") }
+
 func newPlan(folder string, options Options) (*plan, error) {
-	p := &plan{ring: filepath.Join(folder, "ring"), config: filepath.Join(folder, "demo.toml"), books: filepath.Join(folder, "books.csv")}
+	p := &plan{ring: ringPath(folder), config: filepath.Join(folder, "demo.toml"), books: filepath.Join(folder, "books.csv")}
 	streams, groups, err := freeAddresses()
 	if err != nil {
 		return nil, err

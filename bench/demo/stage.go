@@ -23,12 +23,19 @@ type stage struct {
 	running sync.WaitGroup
 }
 
+func newStage(ctx context.Context, folder string) *stage {
+	ctx, fail := context.WithCancelCause(ctx)
+	return &stage{ctx: ctx, fail: fail, folder: folder}
+}
+
+func (s *stage) logPath(command string) string { return filepath.Join(s.folder, command+".log") }
+
 func (s *stage) start(args ...string) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
-	log, err := os.Create(filepath.Join(s.folder, args[0]+".log"))
+	log, err := os.Create(s.logPath(args[0]))
 	if err != nil {
 		return err
 	}
@@ -51,4 +58,8 @@ func (s *stage) start(args ...string) error {
 	return nil
 }
 
-func (s *stage) wait() { s.running.Wait() }
+// close stops the commands and waits for them.
+func (s *stage) close() {
+	s.fail(nil)
+	s.running.Wait()
+}
