@@ -2,12 +2,12 @@ export CGO_ENABLED = 0
 
 DAY ?= bin/day.itch
 
-.PHONY: build demo test lint bench clean
+.PHONY: build demo test lint lint-js bench clean
 
 build:
 	go build -o bin/twinfeed ./cmd/twinfeed
 
-# make demo FOR=30s stops then and checks every book.
+# It prints the address of the live page. make demo FOR=30s stops then and checks every book.
 demo: build
 	bin/twinfeed demo $(if $(FOR),--for $(FOR)) $(ARGS)
 
@@ -16,6 +16,10 @@ test:
 
 lint:
 	golangci-lint run
+
+# Checks the types of the page and its client, after npm ci.
+lint-js:
+	npm run --silent check
 
 # make bench DAY=FILE PEER=COMMAND; docs/performance.md has the method.
 bench: build $(DAY)
