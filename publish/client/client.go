@@ -35,6 +35,9 @@ type Options struct {
 	// MaxBookBytes bounds the memory of one channel's books, past which they are
 	// syncing until they are next rebuilt. It is book.DefaultMaxBytes if zero.
 	MaxBookBytes int
+	// FromStart hands out a handler's records from its first, if the ring still has
+	// that one. The books are then those of the past for as long as CatchingUp.
+	FromStart bool
 }
 
 // Update is a record and the book that it concerns. By the time that any record
@@ -53,6 +56,7 @@ type Client struct {
 	name         string
 	selection    selection
 	spin         bool
+	fromStart    bool
 	maxBookBytes int
 
 	shards []*shard
@@ -73,7 +77,7 @@ type Client struct {
 func Attach(name string, options Options) (*Client, error) {
 	c := &Client{
 		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, maxBookBytes: options.MaxBookBytes,
-		books: map[bookKey]*Book{},
+		fromStart: options.FromStart, books: map[bookKey]*Book{},
 	}
 	if err := c.attach(); err != nil {
 		return nil, err
@@ -128,7 +132,11 @@ func (c *Client) attach() error {
 	closeAll(c.shards)
 	c.shards = shards
 	for _, s := range shards {
-		s.rebuild(hole)
+		if c.fromStart && s.reader.RewindToStart() {
+			s.begin(hole)
+		} else {
+			s.rebuild(hole)
+		}
 	}
 	return nil
 }

@@ -1,19 +1,24 @@
 package client
 
-import "github.com/twinfeed/twinfeed/feed"
+import (
+	"slices"
+
+	"github.com/twinfeed/twinfeed/feed"
+)
 
 // Channel describes one of the ring's channels as this reader has it.
 type Channel struct {
 	Name, Protocol string
 	Condition      feed.Condition
 	Seq            uint64 // of the last record taken from its shard
+	Whole          bool   // it was read from the first record, with no overrun; see Options.FromStart
 }
 
 // Channels returns the ring's channels.
 func (c *Client) Channels() (channels []Channel) {
 	for _, s := range c.shards {
 		for _, channel := range s.channels {
-			channels = append(channels, Channel{channel.name, channel.protocol, channel.shown(), s.seq})
+			channels = append(channels, Channel{channel.name, channel.protocol, channel.shown(), s.seq, s.whole})
 		}
 	}
 	return channels
@@ -21,3 +26,9 @@ func (c *Client) Channels() (channels []Channel) {
 
 // Pending reports whether the books reflect updates that are yet to be handed out.
 func (c *Client) Pending() bool { return c.handed < len(c.ready) }
+
+// CatchingUp reports whether records from before the client attached are yet to
+// be read. That is only so with Options.FromStart.
+func (c *Client) CatchingUp() bool {
+	return slices.ContainsFunc(c.shards, func(s *shard) bool { return s.seq < s.attachedAt })
+}

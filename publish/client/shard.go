@@ -30,6 +30,9 @@ type shard struct {
 	syncing  int
 	snapshot ring.Snapshot
 
+	whole      bool   // no record has been passed over since the ring's first
+	attachedAt uint64 // the newest record when it began from the first
+
 	rewoundTo   uint64 // where the last rebuild began
 	lapped      bool   // it was overrun before it had caught up
 	interrupted bool   // the writer stood still in the middle of something that it needed
@@ -61,12 +64,25 @@ func (s *shard) close() {
 	s.reader.Close()
 }
 
+// begin starts with no books before the ring's first record, as the writer did.
+func (s *shard) begin(hole feed.Reason) {
+	s.whole, s.attachedAt = true, s.reader.Tail()
+	for _, c := range s.channels {
+		c.condition = feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: s.reader.Heartbeat().UnixNano()}
+		if hole != feed.NoReason {
+			c.announceHole(hole)
+		}
+		c.announce(feed.Record{Kind: feed.KindReload})
+		c.announceCondition()
+	}
+}
+
 // rebuild starts afresh from the snapshots, catches up with the ring as it then
 // stands, and announces a hole if given a reason. If it is overrun meanwhile,
 // the books are left syncing.
 func (s *shard) rebuild(hole feed.Reason) {
 	s.seq, s.unread = s.reader.Rewind(), nil
-	s.rewoundTo, s.lapped, s.interrupted = s.seq, false, false
+	s.rewoundTo, s.lapped, s.interrupted, s.whole = s.seq, false, false, false
 	for _, c := range s.channels {
 		standing := s.reader.Standing(c.number)
 		c.condition, c.standingTo, c.awaitsState = standing.State.Condition(), standing.GoodTo, false

@@ -119,6 +119,16 @@ func (r *Reader) Rewind() uint64 {
 	return r.position
 }
 
+// RewindToStart moves to the first record, if that has not been overwritten. No
+// snapshot is needed to go on from there.
+func (r *Reader) RewindToStart() bool {
+	if atomic.LoadUint64(&r.header.claim) > uint64(len(r.records)) {
+		return false
+	}
+	r.position = 0
+	return true
+}
+
 // Horizon returns what Rewind would, without moving.
 func (r *Reader) Horizon() uint64 { return atomic.LoadUint64(&r.header.horizon) }
 

@@ -25,6 +25,7 @@ type lane struct {
 
 	// A restarted handler may recover trades up to this time, which we have had.
 	repeatsUntilNs int64
+	missed         bool // some of this epoch's trades were lost or taken for repeats
 }
 
 // instrument exists once a book is traded or asked about.
@@ -73,7 +74,7 @@ func (l *lane) eachTopic(visit func(*topic)) {
 // beginEpoch voids every position, for the handler has been restarted.
 func (l *lane) beginEpoch() {
 	l.seq, l.state, l.repeatsUntilNs = 0, feed.Syncing, l.clock.NowNs
-	l.epochs++
+	l.epochs, l.missed = l.epochs+1, false
 	l.eachTopic((*topic).beginEpoch)
 }
 
@@ -133,6 +134,14 @@ func (l *lane) forget() {
 		in.stats, in.traded, in.counted = market.Stats{}, false, false
 	}
 	l.counted = nil
+	l.markMissedStart()
+}
+
+// markMissedStart marks figures that begin now, unless they have all of the handler's trades.
+func (l *lane) markMissedStart() {
+	if l.missed || !l.source.describe(l.name).Whole {
+		l.clock.MarkHole()
+	}
 }
 
 func (l *lane) take(u *client.Update) {
@@ -148,7 +157,7 @@ func (l *lane) take(u *client.Update) {
 	c := change{Update: u}
 	switch {
 	case isPrint && l.repeatsUntilNs != 0 && u.VenueNs <= l.repeatsUntilNs:
-		c.repeat = true
+		c.repeat, l.missed = true, true
 	case u.Kind == feed.KindTrade:
 		l.statsOf(in).Add(l.clock, market.PrintOf(&u.Record))
 		in.traded, c.tradeNs = true, u.VenueNs
@@ -170,6 +179,7 @@ func (l *lane) takeWide(u *client.Update) {
 		l.state = u.Condition().State
 	case feed.KindHole:
 		l.clock.MarkHole()
+		l.missed = l.missed || feed.Reason(u.Aux) != feed.ReasonWriterGone
 		if feed.Reason(u.Aux) == feed.ReasonOverrun {
 			l.source.hub.Counters.Overruns.Add(1)
 		}

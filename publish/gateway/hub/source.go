@@ -30,12 +30,16 @@ func (s *source) check() (err error) {
 		s.noticeRenaming()
 		return s.client.Err()
 	}
-	if s.client, err = client.Attach(s.name, client.Options{}); errors.Is(err, ring.ErrNoRing) {
+	if s.client, err = client.Attach(s.name, client.Options{FromStart: true}); errors.Is(err, ring.ErrNoRing) {
 		if !s.warned {
 			s.hub.options.Log.Warn("waiting for the handler", "cause", err)
 		}
 		s.warned = true
 		return nil
+	}
+	// The past counts for the figures, but no session may see its books.
+	for behind := err == nil; behind && s.client.CatchingUp(); {
+		behind = s.read()
 	}
 	return err
 }
@@ -92,6 +96,7 @@ func (s *source) laneOf(name string) *lane {
 	if s.last = s.lanes[name]; s.last == nil {
 		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, clock: clockOf(s.describe(name).Protocol)}
 		s.lanes[name] = s.last
+		s.last.markMissedStart()
 	}
 	return s.last
 }
