@@ -84,7 +84,7 @@ func withList[T any](o jsontext.Object, key string, values []T, item func(jsonte
 
 func withRecentTrades(o jsontext.Object, in *instrument, q *Query) (jsontext.Object, error) {
 	return withList(o, "trades", in.stats.Recent(q.limit(100, 500)), func(o jsontext.Object, p *market.Print) jsontext.Object {
-		return appendPrint(o, p, in.book.Scale())
+		return appendPrint(o, p, in.scale())
 	}), nil
 }
 
