@@ -15,6 +15,7 @@ import (
 
 	"github.com/gobwas/ws"
 	"github.com/gobwas/ws/wsutil"
+	"golang.org/x/sys/unix"
 
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
@@ -76,10 +77,25 @@ func openDesk(t *testing.T) *desk {
 
 // startHandler replaces any that runs, and waits for the gateway to follow.
 func (d *desk) startHandler(state feed.State) {
+	d.createRing(d.path)
+	d.play(d.symbol(0, "AAA"), d.symbol(1, "SYNC"), d.state(state))
+}
+
+// startHiddenHandler lets the gateway find the ring only after prelude has published.
+func (d *desk) startHiddenHandler(prelude func()) {
+	hidden := d.TempDir()
+	d.createRing(hidden)
+	d.publish(d.symbol(0, "AAA"), d.symbol(1, "SYNC"))
+	prelude()
+	d.must(unix.Renameat2(unix.AT_FDCWD, hidden, unix.AT_FDCWD, d.path, unix.RENAME_EXCHANGE))
+	d.play()
+}
+
+func (d *desk) createRing(path string) {
 	if d.stop != nil {
 		d.stop()
 	}
-	folder, err := ring.Create(d.path, "", []ring.Options{{
+	folder, err := ring.Create(path, "", []ring.Options{{
 		Records: deskRingRecords, SnapshotBytes: 16 << 20,
 		Channels: []ring.Channel{{Name: "x", Protocol: "itch", Instruments: deskInstruments}},
 	}})
@@ -95,7 +111,6 @@ func (d *desk) startHandler(state feed.State) {
 	})
 	d.stop = sync.OnceFunc(func() { cancel(); beating.Wait(); folder.Close() })
 	d.Cleanup(d.stop)
-	d.play(d.symbol(0, "AAA"), d.symbol(1, "SYNC"), d.state(state))
 }
 
 func (d *desk) followNewBooks() (generation uint64) {

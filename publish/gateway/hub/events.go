@@ -10,19 +10,53 @@ import (
 )
 
 // trades is every print, every break and every hole.
-type trades struct{ quiet }
+type trades struct {
+	quiet
 
-func (trades) take(t *topic, c change) {
-	switch {
-	case c.repeat:
-	case c.Kind == feed.KindTrade:
-		p := market.PrintOf(&c.Record)
-		t.emit(append(appendPrint(append(t.begin(c.Seq).Key("trades"), '['), &p, c.Book.Scale()), ']'), c.Seq)
-	case c.Kind == feed.KindBreak:
-		t.emit(append(append(t.begin(c.Seq).Key("breaks"), '[', '{').Uint("id", c.Aux).Time("time", c.VenueNs), '}', ']'), c.Seq)
-	case c.Kind == feed.KindHole:
-		t.emit(withHole(t.begin(c.Seq), feed.Reason(c.Aux).String()), c.Seq)
+	// The prints of an overtaken event share one frame, since they share its seq.
+	prints, breaks jsontext.Object
+	seq            uint64
+}
+
+func (k *trades) take(t *topic, c change) {
+	if c.Kind == feed.KindHole {
+		k.flush(t)
+		emitHole(t, c)
 	}
+	if c.repeat || c.Kind != feed.KindTrade && c.Kind != feed.KindBreak {
+		return
+	}
+	seq := t.seqOf(c)
+	if seq != k.seq {
+		k.flush(t)
+	}
+	if k.seq, t.promised = seq, seq; c.Kind == feed.KindTrade {
+		p := market.PrintOf(&c.Record)
+		k.prints = appendPrint(append(k.prints, ','), &p, c.Book.Scale())
+	} else {
+		k.breaks = append(k.breaks, ',', '{').Uint("id", c.Aux).Time("time", c.VenueNs).Close()
+	}
+	t.touch()
+}
+
+func (k *trades) flush(t *topic) {
+	if len(k.prints)+len(k.breaks) > 0 {
+		t.emit(withItems(withItems(t.begin(k.seq), "trades", k.prints), "breaks", k.breaks), k.seq)
+		k.prints, k.breaks = k.prints[:0], k.breaks[:0]
+	}
+}
+
+// withItems adds an array, unless it is empty, of items that each begin with a comma.
+func withItems(o jsontext.Object, key string, items []byte) jsontext.Object {
+	if len(items) == 0 {
+		return o
+	}
+	return append(append(append(o.Key(key), '['), items[1:]...), ']')
+}
+
+func emitHole(t *topic, c change) {
+	seq := t.seqOf(c)
+	t.emit(withHole(t.begin(seq), feed.Reason(c.Aux).String()), seq)
 }
 
 func withHole(o jsontext.Object, reason string) jsontext.Object {
@@ -40,9 +74,10 @@ type auction struct{ quiet }
 func (auction) take(t *topic, c change) {
 	switch c.Kind {
 	case feed.KindImbalance, feed.KindIndicative:
-		t.emit(t.begin(c.Seq).Time("time", c.VenueNs).Open(c.Kind.String()).Auction(&c.Record, c.Book.Scale()).Close(), c.Seq)
+		seq := t.seqOf(c)
+		t.emit(t.begin(seq).Time("time", c.VenueNs).Open(c.Kind.String()).Auction(&c.Record, c.Book.Scale()).Close(), seq)
 	case feed.KindHole:
-		trades{}.take(t, c)
+		emitHole(t, c)
 	}
 }
 

@@ -21,13 +21,15 @@ func (r *Reply) describe(t *topic, from map[string]Position) {
 	case !t.kind.events:
 	case asked && t.canResume(position):
 		r.Resumed, r.Positions[t.name] = append(r.Resumed, t.name), position
+		t.promised = max(t.promised, position.Seq)
 	case asked:
 		r.Reset = append(r.Reset, t.name)
 		fallthrough
 	default:
 		// Ticks have no position before their snapshot.
 		if _, hasSnapshot := t.content.(*ladder); t.in != nil && !hasSnapshot {
-			r.Positions[t.name] = Position{t.in.lane.source.epoch, max(t.in.position(), t.lastSeq())}
+			seq := max(t.in.position(), t.lastSeq())
+			r.Positions[t.name], t.promised = Position{t.in.lane.source.epoch, seq}, max(t.promised, seq)
 		}
 	}
 }

@@ -32,7 +32,7 @@ var kinds = []kind{
 	{"candles15m", true, candlesOf(15 * time.Minute)}, {"candles1h", true, candlesOf(time.Hour)}, {"candles1d", true, candlesOf(market.Day)},
 	{"book", false, func() content { return &ladder{} }},
 	{"ticks", true, func() content { return &ladder{everyEvent: true} }},
-	{"trades", true, func() content { return trades{} }},
+	{"trades", true, func() content { return &trades{} }},
 	{"auction", true, func() content { return auction{} }},
 	{"status", true, func() content { return &status{} }},
 }
@@ -94,19 +94,23 @@ type topic struct {
 	history      []*Frames
 	historyBytes int
 	floor        uint64 // history has every event after this seq
+	promised     uint64 // the highest seq that a session may have as its position
 }
 
 func (t *topic) bind(in *instrument) {
 	t.in, in.topics, in.lane.watched[in] = in, append(in.topics, t), true
 	t.beginEpoch()
-	t.floor = in.position()
+	t.floor, t.promised = in.position(), in.position()
 }
 
 func (t *topic) beginEpoch() {
+	if tape, isTape := t.content.(*trades); isTape {
+		tape.flush(t)
+	}
 	t.sendEvents()
 	t.prefix = jsontext.Object(nil).Raw("channel", jsontext.Quote(t.name)).Word("epoch", t.in.lane.source.epoch)
 	t.trimHistory(0)
-	t.floor, t.value = 0, nil
+	t.floor, t.promised, t.value = 0, 0, nil
 	t.touch()
 }
 
@@ -135,6 +139,17 @@ func (t *topic) emit(o jsontext.Object, seq uint64) {
 		t.touch()
 	}
 	t.events.add(t.finish(o), seq)
+	t.promised = max(t.promised, seq)
+}
+
+// seqOf returns the seq for an update's frame. A record waits for the end of its
+// event, so a hole or a position can overtake it. It then takes the seq of
+// that end, or sessions would drop it as a repeat.
+func (t *topic) seqOf(c change) uint64 {
+	if c.Seq > t.promised && c.Seq >= t.in.lane.seq {
+		return c.Seq
+	}
+	return t.in.lane.source.describe(t.in.lane.name).Seq
 }
 
 func (t *topic) flush() {

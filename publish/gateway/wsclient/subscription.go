@@ -78,7 +78,7 @@ func (s *subscription) isRepeat(f *frame) bool {
 		return false
 	}
 	switch s.kind {
-	case "trades", "auction":
+	case "trades":
 		return f.Hole == nil
 	case "ticks":
 		return !f.Snapshot && len(f.Bids)+len(f.Asks)+len(f.ImpliedBids)+len(f.ImpliedAsks) > 0
