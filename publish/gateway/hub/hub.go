@@ -16,7 +16,6 @@ const (
 	// updatesPerTurn bounds the time between two looks at the sessions' requests.
 	updatesPerTurn = 4096
 	requestSlice   = time.Millisecond
-	idleWait       = 100 * time.Microsecond
 	choreInterval  = 100 * time.Millisecond
 )
 
@@ -77,7 +76,11 @@ func New(options Options) *Hub {
 func (h *Hub) Run(ctx context.Context) error {
 	defer close(h.stopped)
 	defer h.detach()
-	timer := time.NewTimer(idleWait)
+	idler, err := newIdler()
+	if err != nil {
+		h.options.Log.Warn("an update may wait a millisecond to be noticed", "cause", err)
+	}
+	defer idler.close()
 	for choresNs := int64(0); ctx.Err() == nil; {
 		if now := Now(); now >= choresNs {
 			choresNs = now + int64(choreInterval)
@@ -94,11 +97,10 @@ func (h *Hub) Run(ctx context.Context) error {
 			runtime.Gosched() // on one core, this is the writers' turn
 			continue
 		}
-		timer.Reset(idleWait)
 		select {
 		case request := <-h.requests:
 			request()
-		case <-timer.C:
+		case <-idler.after(Now(), h.Counters.Updates.Load()):
 		}
 	}
 	return nil
