@@ -8,8 +8,10 @@ import (
 
 const (
 	// keptPrints is how far back a break can find its trade.
-	keptPrints = 1 << 14
-	keptDays   = 366
+	keptPrints = 512
+	// maxPrints leaves room to forget them in batches.
+	maxPrints = keptPrints + keptPrints/4
+	keptDays  = 366
 )
 
 // Stats are one instrument's trades. The zero value has none.
@@ -37,11 +39,14 @@ func (s *Stats) Add(c *Clock, p Print) {
 		bar := barOf(&p)
 		s.minuteOf(p.TimeNs).merge(&bar)
 	}
-	if len(s.prints) == keptPrints+keptPrints/4 {
+	if len(s.prints) == maxPrints {
 		for _, old := range s.prints[:keptPrints/4] {
 			s.forgottenNs = max(s.forgottenNs, old.TimeNs)
 		}
 		s.prints = s.prints[:copy(s.prints, s.prints[keptPrints/4:])]
+	}
+	if n := len(s.prints); n == cap(s.prints) && 2*n > maxPrints {
+		s.prints = append(make([]Print, 0, maxPrints), s.prints...) // append alone would overshoot
 	}
 	s.prints = append(s.prints, p)
 }

@@ -70,15 +70,15 @@ func TestABreakMarksOnlyWhatItCannotMend(t *testing.T) {
 func TestHistoryIsBounded(t *testing.T) {
 	var stats Stats
 	clock, ns := NewClock(chicago), timeOf(t, "2026-01-05T15:00:00Z")
-	for range 2 * keptPrints {
+	for range 1 << 15 {
 		ns += 20 * minuteNs
 		clock.Advance(ns, false)
 		clock.MarkHole()
 		clock.Advance(ns+1, false)
 		stats.Add(clock, PrintOf(&feed.Record{VenueNs: ns, Price: 1, Size: 1}))
 	}
-	if len(stats.minutes) != 72 || len(stats.days) != keptDays || len(stats.prints) > keptPrints*5/4 || len(clock.holes) != maxHoles {
-		t.Errorf("%d minutes, %d days, %d prints, %d holes", len(stats.minutes), len(stats.days), len(stats.prints), len(clock.holes))
+	if len(stats.minutes) != 72 || len(stats.days) != keptDays || cap(stats.prints) > maxPrints || len(clock.holes) != maxHoles {
+		t.Errorf("%d minutes, %d days, %d prints, %d holes", len(stats.minutes), len(stats.days), cap(stats.prints), len(clock.holes))
 	}
 	if oldest := stats.Candles(clock, Day, 1440)[0]; !oldest.Incomplete {
 		t.Error("the oldest day has lost its holes")
