@@ -24,6 +24,7 @@ lint-js:
 # make bench DAY=FILE PEER=COMMAND; docs/performance.md has the method.
 bench: build $(DAY)
 	go build -o bin/measure ./bench/measure
+	go build -C bench/peers -o ../../bin/centrifuge ./centrifuge
 	bin/measure --twinfeed bin/twinfeed --day '$(DAY)' --peer '$(PEER)' $(ARGS)
 
 bin/day.itch: | build
