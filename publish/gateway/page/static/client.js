@@ -173,10 +173,10 @@ export class Subscription {
   start(reply) {
     this.#started = true;
     this.#doubt = undefined;
+    this.#last = {}; // even if resumed: only a frame of this session can say that the book is live
     // A resumed channel keeps its own position, since what it missed is yet to come.
     if (!reply.resumed?.includes(this.channel)) {
       this.position = reply.positions?.[this.channel];
-      this.#last = {};
       this.#dropBook();
       this.#listener.onStart?.();
     }

@@ -109,6 +109,7 @@ test("silence makes a book stale, and resumed ticks carry it on", (t) => {
   assert.deepEqual([ticks.state, ticks.reason], ["stale", "disconnected"]);
   peer.dropAndReopen();
   peer.accept({ resumed: ["ticks:X"] });
+  assert.notEqual(ticks.state, "live", "the reply alone does not vouch for the old book");
   peer.frame("2", PLUS_ONE_ASK);
   assert.deepEqual([ticks.state, ticks.book.checksum], ["live", PLUS_ONE_ASK.checksum]);
 });
