@@ -53,6 +53,9 @@ func (h *Hub) subscribe(o *Outbox, id json.RawMessage, channels []string, from m
 		if s := o.subscriptions[t.name]; s != nil {
 			h.unsubscribe(s) // so that it starts again, with a snapshot
 		}
+		if t.in != nil {
+			t.touch() // its book may be in the middle of a long event, and have no levels to show
+		}
 	}
 	h.flush()
 

@@ -1,0 +1,39 @@
+package gateway
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/gateway/hub"
+)
+
+// feedAll publishes records, and waits until the gateway has made their frames.
+func (g *running) feedAll(h *handler, records ...feed.Record) {
+	want := g.hub.Counters.Updates.Load() + uint64(len(records))
+	h.publish(records...)
+	eventually(g.t, "the gateway has the records", func() bool { return g.hub.Counters.Updates.Load() >= want })
+	g.expectHTTP(g.URL()+"/v1/instruments", http.StatusOK, "AAA") // answered after the turn's frames
+}
+
+func TestTicksShowNoSnapshotInTheMiddleOfALongEvent(t *testing.T) {
+	g, h := start(t, Options{}, level(feed.Bid, feed.One, 1))
+	g.dial().send(subscribe("ticks:AAA")).await("snapshot")
+	h.writer.Publish([]feed.Record{feed.Condition{State: feed.Partial}.Record(feed.WholeChannel)}) // voids the cached snapshot
+	eventually(t, "the gateway has the state", func() bool {
+		body, _ := hub.Queries["quote"](g.hub, hub.Query{Symbol: "AAA"})
+		return strings.Contains(string(body), "partial")
+	})
+	var unended []feed.Record
+	for price := range feed.Price(feed.MaxBatch) {
+		r := level(feed.Ask, (price+2)*feed.One, 1)
+		r.Flags = 0
+		unended = append(unended, r)
+	}
+	g.feedAll(h, unended...)
+	p := g.dial().send(subscribe("ticks:AAA"))
+	p.await("subscribed")
+	h.publish(level(feed.Bid, feed.One, 2))
+	p.expect("snapshot", `"bids":[["1","2"]]`)
+}
