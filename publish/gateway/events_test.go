@@ -37,3 +37,20 @@ func TestTicksShowNoSnapshotInTheMiddleOfALongEvent(t *testing.T) {
 	h.publish(level(feed.Bid, feed.One, 2))
 	p.expect("snapshot", `"bids":[["1","2"]]`)
 }
+
+func TestAPendingAuctionChannelTellsWhatItMissed(t *testing.T) {
+	path := t.TempDir()
+	h := startHandler(t, path, "x")
+	g := run(t, Options{Rings: []string{path, path + "-absent"}}) // so that unknown symbols are pending
+	eventually(t, "the gateway has attached", func() bool { return g.hub.Counters.Updates.Load() > 0 })
+	p := g.dial().send(subscribe("auction:BBB", "status:BBB"))
+	p.await("pending")
+	imbalance := feed.Record{Kind: feed.KindImbalance, Flags: feed.FlagEnd, Instrument: 1, Price: feed.One, Size: 1}
+	h.publish(symbol(1, "BBB"), imbalance)
+	g.dial().send(subscribe("status:BBB")).await(`"channel"`)
+	imbalance.Price = 77 * feed.One
+	h.publish(imbalance)
+	if first := p.await(`"channel":"auction:BBB"`); strings.Contains(first, `"77"`) {
+		t.Errorf("no hole or imbalance came before %s", first)
+	}
+}

@@ -37,6 +37,7 @@ type instrument struct {
 	traded bool
 	topics []*topic
 
+	auctioned bool
 	counted   bool
 	lastScale feed.Scale
 }
@@ -140,7 +141,8 @@ func (l *lane) take(u *client.Update) {
 	if u.Kind == feed.KindSymbol {
 		l.source.hub.catalogue.outdated = true
 	}
-	if u.Book.Data == nil && !isPrint && u.Kind != feed.KindHole {
+	isAuction := u.Kind == feed.KindImbalance || u.Kind == feed.KindIndicative
+	if u.Book.Data == nil && !isPrint && !isAuction && u.Kind != feed.KindHole {
 		return
 	}
 	in := l.instrumentOf(u.Book)
@@ -154,6 +156,8 @@ func (l *lane) take(u *client.Update) {
 		in.traded, c.tradeNs = true, u.VenueNs
 	case u.Kind == feed.KindBreak:
 		c.tradeNs = in.stats.Break(l.clock, u.Aux)
+	case isAuction:
+		in.auctioned = true
 	case u.Kind == feed.KindHole:
 		l.statsOf(in).MarkHole(l.clock)
 	}

@@ -52,7 +52,7 @@ func (h *Hub) bindPending() {
 		if in, _ := h.find(t.symbol); in != nil {
 			delete(h.pending, t)
 			t.bind(in)
-			if _, isTape := t.content.(trades); isTape && in.traded {
+			if t.content == (trades{}) && in.traded || t.content == (auction{}) && in.auctioned {
 				t.emit(withHole(t.begin(t.floor), "joined_late"), t.floor)
 			}
 		}
