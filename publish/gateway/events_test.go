@@ -54,3 +54,13 @@ func TestAPendingAuctionChannelTellsWhatItMissed(t *testing.T) {
 		t.Errorf("no hole or imbalance came before %s", first)
 	}
 }
+
+func TestATapeKnownByNumberHasAHoleWhenItIsNamed(t *testing.T) {
+	unnamed := level(feed.Bid, feed.One, 1)
+	unnamed.Instrument = 1
+	g, h := start(t, Options{}, unnamed)
+	p := g.dial().send(subscribe("trades:1", "quote:1"))
+	p.await(`"bid"`)
+	h.publish(symbol(1, "BBB"))
+	p.expect(`"channel":"trades:1"`, `"hole":{"reason":"renamed"}`)
+}

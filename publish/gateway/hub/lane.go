@@ -38,6 +38,7 @@ type instrument struct {
 	topics []*topic
 
 	auctioned bool
+	renamed   bool // its sessions have been told that another book has its events
 	counted   bool
 	lastScale feed.Scale
 }

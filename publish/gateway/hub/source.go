@@ -49,6 +49,25 @@ func (s *source) noticeRenaming() {
 	s.named = false
 	for _, l := range s.lanes {
 		l.eachTopic((*topic).touch)
+		for in := range l.watched {
+			if !in.renamed && in.book.Condition().State == feed.Syncing {
+				s.endTapes(in)
+			}
+		}
+	}
+}
+
+// endTapes tells the channels that have no state to show it, if the feed now sends
+// their events to another book.
+func (s *source) endTapes(in *instrument) {
+	if b, _ := s.client.Book(in.book.Symbol() + "@" + in.lane.name); b == in.book {
+		return
+	}
+	in.renamed = true
+	for _, t := range in.topics {
+		if t.content == (trades{}) || t.content == (auction{}) {
+			t.emit(withHole(t.begin(in.position()), "renamed"), in.position())
+		}
 	}
 }
 
