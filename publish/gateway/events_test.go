@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"testing"
@@ -63,4 +64,27 @@ func TestATapeKnownByNumberHasAHoleWhenItIsNamed(t *testing.T) {
 	p.await(`"bid"`)
 	h.publish(symbol(1, "BBB"))
 	p.expect(`"channel":"trades:1"`, `"hole":{"reason":"renamed"}`)
+}
+
+func TestAResumeThatCannotFitTheQueueIsAReset(t *testing.T) {
+	const queueBytes = 16 << 10
+	g, h := start(t, Options{})
+	channels := []string{"trades:AAA", "trades:AAA@x"}
+	var from map[string]hub.Position
+	p := g.dial().send(subscribe(channels...))
+	must(t, json.Unmarshal([]byte(p.await("subscribed")), &struct{ Positions *map[string]hub.Position }{&from}))
+	for id := range uint64(70) { // most of a queue on each channel
+		g.feedAll(h, feed.Record{Kind: feed.KindTrade, Flags: feed.FlagEnd, VenueNs: 1767623400e9, Price: feed.One, Size: 1, Aux: id})
+	}
+	outbox := hub.NewOutbox(queueBytes)
+	if must(t, g.hub.Subscribe(outbox, nil, channels, from)); outbox.Overflowed() {
+		t.Fatal("the session would be closed, and again each time that it resumed")
+	}
+	var batch hub.Batch
+	outbox.Take(&batch, 0)
+	for reply := range batch.Events[0].All() {
+		if !hasAll(string(reply), `"resumed":["trades:AAA"]`, `"reset":["trades:AAA@x"]`) {
+			t.Errorf("the reply is %s", reply)
+		}
+	}
 }

@@ -1,5 +1,7 @@
 package hub
 
+import "maps"
+
 // Position is the last frame that a session had of a channel.
 type Position struct {
 	Epoch string `json:"epoch"`
@@ -9,6 +11,28 @@ type Position struct {
 func (t *topic) canResume(from Position) bool {
 	return t.in != nil && from.Epoch == t.in.lane.source.epoch && from.Seq >= t.floor &&
 		from.Seq <= t.in.lane.source.describe(t.in.lane.name).Seq
+}
+
+// affordable voids the positions whose events would overflow the outbox. The
+// session would be closed before it had them, and again each time that it resumed.
+func affordable(o *Outbox, topics []*topic, from map[string]Position) map[string]Position {
+	from, room := maps.Clone(from), int(o.limit)
+	for _, t := range topics {
+		position, asked := from[t.name]
+		if !asked || !t.canResume(position) {
+			continue
+		}
+		missed := 0
+		for i := len(t.history) - 1; i >= 0 && t.history[i].lastSeq() > position.Seq; i-- {
+			missed += t.history[i].Bytes()
+		}
+		if missed > room-int(o.limit/8) { // the rest is for the reply and current values
+			from[t.name] = Position{}
+		} else {
+			room -= missed
+		}
+	}
+	return from
 }
 
 func (r *Reply) describe(t *topic, from map[string]Position) {

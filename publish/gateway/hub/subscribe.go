@@ -59,6 +59,7 @@ func (h *Hub) subscribe(o *Outbox, id json.RawMessage, channels []string, from m
 	}
 	h.flush()
 
+	from = affordable(o, topics, from)
 	reply := Reply{Op: "subscribed", ID: id, Positions: map[string]Position{}}
 	for _, t := range topics {
 		reply.describe(t, from)
