@@ -88,3 +88,19 @@ func TestAResumeThatCannotFitTheQueueIsAReset(t *testing.T) {
 		}
 	}
 }
+
+func TestATapeThatWaitedForItsHandlerTellsWhatItMissed(t *testing.T) {
+	path := t.TempDir()
+	g := run(t, Options{Rings: []string{path}})
+	p := g.dial().send(subscribe("trades:AAA"))
+	p.await("pending")
+	trade := feed.Record{Kind: feed.KindTrade, Flags: feed.FlagEnd, VenueNs: 1767623400e9, Price: feed.One, Size: 1, Aux: 1}
+	h := startHandler(t, path, "x")
+	h.publish(trade)
+	eventually(t, "the gateway is ready", g.hub.Counters.Ready.Load)
+	trade.Aux = 2
+	h.publish(trade)
+	if first := p.await(`"channel":"trades:AAA"`); strings.Contains(first, `"id":"2"`) {
+		t.Errorf("no hole or trade came before %s", first)
+	}
+}

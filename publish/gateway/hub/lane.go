@@ -23,6 +23,8 @@ type lane struct {
 	watched map[*instrument]bool // those with topics
 	counted []*instrument        // those with statistics
 
+	heardSinceNs int64 // when we attached, or its last hole came
+
 	// A restarted handler may recover trades up to this time, which we have had.
 	repeatsUntilNs int64
 }
@@ -174,6 +176,7 @@ func (l *lane) takeWide(u *client.Update) {
 	case feed.KindState:
 		l.state = u.Condition().State
 	case feed.KindHole:
+		l.heardSinceNs = Now()
 		l.clock.MarkHole()
 		if feed.Reason(u.Aux) == feed.ReasonOverrun {
 			l.source.hub.Counters.Overruns.Add(1)

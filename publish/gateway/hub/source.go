@@ -110,7 +110,7 @@ func (s *source) laneOf(name string) *lane {
 	}
 	if s.last = s.lanes[name]; s.last == nil {
 		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, clock: clockOf(s.describe(name).Protocol)}
-		s.lanes[name] = s.last
+		s.lanes[name], s.last.heardSinceNs = s.last, Now()
 	}
 	return s.last
 }

@@ -84,6 +84,7 @@ type topic struct {
 	prefix       jsontext.Object
 
 	subscriptions []*subscription
+	openedNs      int64
 	idleNs        int64 // since when there have been none
 	dirty         bool
 

@@ -38,7 +38,7 @@ func (h *Hub) open(t *topic, in *instrument) {
 	if h.topics[t.name] == t {
 		return
 	}
-	h.topics[t.name] = t
+	h.topics[t.name], t.openedNs = t, Now()
 	h.Counters.Topics.Add(1)
 	if in == nil {
 		h.pending[t] = true
@@ -52,7 +52,8 @@ func (h *Hub) bindPending() {
 		if in, _ := h.find(t.symbol); in != nil {
 			delete(h.pending, t)
 			t.bind(in)
-			if t.content == (trades{}) && in.traded || t.content == (auction{}) && in.auctioned {
+			unheard := t.openedNs < in.lane.heardSinceNs
+			if t.content == (trades{}) && (unheard || in.traded) || t.content == (auction{}) && (unheard || in.auctioned) {
 				t.emit(withHole(t.begin(t.floor), "joined_late"), t.floor)
 			}
 		}
