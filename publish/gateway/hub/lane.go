@@ -23,6 +23,10 @@ type lane struct {
 	watched map[*instrument]bool // those with topics
 	counted []*instrument        // those with statistics
 
+	tradedAs map[feed.Instrument]*client.Book // to see when a traded number gets its symbol
+
+	heardSinceNs int64 // when we attached, or its last hole came
+
 	// A restarted handler may recover trades up to this time, which we have had.
 	repeatsUntilNs int64
 	missed         bool // some of this epoch's trades were lost or taken for repeats
@@ -38,6 +42,8 @@ type instrument struct {
 	traded bool
 	topics []*topic
 
+	auctioned bool
+	renamed   bool // its sessions have been told that another book has its events
 	counted   bool
 	lastScale feed.Scale
 }
@@ -75,6 +81,7 @@ func (l *lane) eachTopic(visit func(*topic)) {
 func (l *lane) beginEpoch() {
 	l.seq, l.state, l.repeatsUntilNs = 0, feed.Syncing, l.clock.NowNs
 	l.epochs, l.missed = l.epochs+1, false
+	clear(l.tradedAs)
 	l.eachTopic((*topic).beginEpoch)
 }
 
@@ -148,8 +155,14 @@ func (l *lane) take(u *client.Update) {
 	isPrint := u.Kind == feed.KindTrade || u.Kind == feed.KindBreak
 	if u.Kind == feed.KindSymbol {
 		l.source.hub.catalogue.outdated = true
+		if b := l.tradedAs[u.Instrument]; b != nil && b != u.Book {
+			in := l.instrumentOf(u.Book)
+			l.statsOf(in).MarkHole(l.clock)
+			in.traded = true
+		}
 	}
-	if u.Book.Data == nil && !isPrint && u.Kind != feed.KindHole {
+	isAuction := u.Kind == feed.KindImbalance || u.Kind == feed.KindIndicative
+	if u.Book.Data == nil && !isPrint && !isAuction && u.Kind != feed.KindHole {
 		return
 	}
 	in := l.instrumentOf(u.Book)
@@ -160,9 +173,14 @@ func (l *lane) take(u *client.Update) {
 		c.repeat, l.missed = true, true
 	case u.Kind == feed.KindTrade:
 		l.statsOf(in).Add(l.clock, market.PrintOf(&u.Record))
+		if !in.traded {
+			l.tradedAs[u.Instrument] = u.Book
+		}
 		in.traded, c.tradeNs = true, u.VenueNs
 	case u.Kind == feed.KindBreak:
 		c.tradeNs = in.stats.Break(l.clock, u.Aux)
+	case isAuction:
+		in.auctioned = true
 	case u.Kind == feed.KindHole:
 		l.statsOf(in).MarkHole(l.clock)
 	}
@@ -178,12 +196,16 @@ func (l *lane) takeWide(u *client.Update) {
 	case feed.KindState:
 		l.state = u.Condition().State
 	case feed.KindHole:
+		l.heardSinceNs = Now()
 		l.clock.MarkHole()
 		l.missed = l.missed || feed.Reason(u.Aux) != feed.ReasonWriterGone
 		if feed.Reason(u.Aux) == feed.ReasonOverrun {
 			l.source.hub.Counters.Overruns.Add(1)
 		}
-	case feed.KindReset, feed.KindReload:
+	case feed.KindReset:
+		clear(l.tradedAs)
+		fallthrough
+	case feed.KindReload:
 		l.source.hub.catalogue.outdated = true
 	}
 	l.seq = u.Seq

@@ -53,6 +53,25 @@ func (s *source) noticeRenaming() {
 	s.named = false
 	for _, l := range s.lanes {
 		l.eachTopic((*topic).touch)
+		for in := range l.watched {
+			if !in.renamed && in.book.Condition().State == feed.Syncing {
+				s.endTapes(in)
+			}
+		}
+	}
+}
+
+// endTapes tells the channels that have no state to show it, if the feed now sends
+// their events to another book.
+func (s *source) endTapes(in *instrument) {
+	if b, _ := s.client.Book(in.book.Symbol() + "@" + in.lane.name); b == in.book {
+		return
+	}
+	in.renamed = true
+	for _, t := range in.topics {
+		if _, isTape := t.content.(*trades); isTape || t.content == (auction{}) {
+			t.emit(withHole(t.begin(in.position()), "renamed"), in.position())
+		}
 	}
 }
 
@@ -94,8 +113,8 @@ func (s *source) laneOf(name string) *lane {
 		}
 	}
 	if s.last = s.lanes[name]; s.last == nil {
-		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, clock: clockOf(s.describe(name).Protocol)}
-		s.lanes[name] = s.last
+		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{}, clock: clockOf(s.describe(name).Protocol)}
+		s.lanes[name], s.last.heardSinceNs = s.last, Now()
 		s.last.markMissedStart()
 	}
 	return s.last
