@@ -65,6 +65,7 @@ func (s *Instruments) loadSnapshot(index int, unit []feed.Record) {
 			s.apply(index, unit[i:][:1])
 		case r.Kind == feed.KindStatus && in.statusAt < s.holeEnd && head.Aux+1 >= s.holeEnd:
 			in.statusAt = s.holeEnd // a status has no number, so even a proven book may have missed one
+			in.status, in.statusAux = feed.Status(r.Code), r.Aux
 			s.stage.Take(r)
 		}
 	}

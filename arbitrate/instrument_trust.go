@@ -101,7 +101,8 @@ func (s *Instruments) PassHole(at Position, end uint64) {
 			s.clearBook(index)
 		}
 		s.suspect(in)
-		if in.needs, in.offered = end, false; in.phase == waiting {
+		in.covered = 0 // the hole may hide a reset
+		if in.needs, in.offered = end, false; in.phase == waiting || !in.ready {
 			s.dropQueue(in)
 		}
 	})

@@ -30,6 +30,9 @@ func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used b
 	in, head := &s.all[index], &unit[0]
 	if head.VenueNs < in.restartNs { // of the numbering before
 		s.counters.Lines[0].Late++
+		if previousOf(head) == in.last && head.Seq > in.last { // or the clock stepped back
+			s.suspect(in)
+		}
 		return true
 	}
 	if previous := previousOf(head); previous != in.last {
@@ -61,7 +64,9 @@ func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used b
 			s.stage.Flush()
 		}
 		in.unnumbered = false
-		s.setPhase(in, proven, feed.NoReason)
+		if s.setPhase(in, proven, feed.NoReason); head.Seq < in.last { // a restart, or only an old snapshot
+			s.suspect(in)
+		}
 	}
 	if previousOf(head) == 0 && !s.ordered() {
 		in.restartNs = head.VenueNs

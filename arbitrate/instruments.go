@@ -50,6 +50,8 @@ type instrument struct {
 	needs     uint64 // a snapshot must reflect all the channel's numbers below this
 	covered   uint64 // its last snapshot's number
 	statusAt  uint64 // the channel's number when its status was last known
+	status    feed.Status
+	statusAux uint64
 	definedAt uint64
 	group     [2]uint64
 }
@@ -204,7 +206,7 @@ func (s *Instruments) takeUnnumbered(index int, unit []feed.Record) {
 			s.setPhase(in, unproven, feed.ReasonJoinedLate)
 			s.apply(index, unit[i:][:1])
 		case feed.KindStatus:
-			in.statusAt = r.VenueSeq
+			in.statusAt, in.status, in.statusAux = r.VenueSeq, feed.Status(r.Code), r.Aux
 			fallthrough
 		default:
 			s.stage.Take(r)
@@ -215,6 +217,11 @@ func (s *Instruments) takeUnnumbered(index int, unit []feed.Record) {
 func (s *Instruments) define(index int, shape *feed.Record) {
 	in := &s.all[index]
 	wasGuessed := !in.defined && in.hasBook
+	if !in.defined && in.statusAt != 0 { // a filter may have held it back
+		status := s.note(feed.KindStatus, index)
+		status.Code, status.Aux = uint8(in.status), in.statusAux
+		s.stage.Take(&status)
+	}
 	in.defined, in.definedAt, in.group = true, s.at.Last+1, [2]uint64{shape.Aux, uint64(shape.Price)}
 	in.shown, in.changed = feed.Condition{State: feed.Syncing + 1}, true // a filter may have held back its state until now
 	if !s.stage.Take(shape) || wasGuessed {

@@ -62,7 +62,7 @@ func (b *Books) learn(index int, r *feed.Record) bool {
 			return false
 		}
 		facts.Symbol, b.Named[index] = *r, true
-		b.chosen[index] = b.filter[r.Symbol()]
+		b.chosen[index] = b.chosen[index] || b.filter[r.Symbol()]
 	case feed.KindDefinition:
 		facts.Definition = *r
 	case feed.KindStatus:

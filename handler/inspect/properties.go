@@ -23,7 +23,7 @@ func (c *channel) properties() []Property {
 		{"numbers", either(c.rules.Skips, "may skip", "consecutive"), c.shownSkips()},
 		{"restart", either(c.rules.RestartsAtOne, "may return to 1", "with a new session"), c.shownRestarts()},
 		{"heartbeats", either(c.rules.NumberedHeartbeats, "carry the next number", "do not carry the next number"), c.shownHeartbeats()},
-		{"retransmission", declaredDepth(c.rules.RetransmitDepth), notShown},
+		{"retransmission", declaredDepth(c.rules.RetransmitDepth, c.rules.Quotas[feed.Retransmission].MaxHole), notShown},
 		{"snapshot", alignments[c.rules.Snapshot], c.shownSnapshots()},
 	}
 }
@@ -35,11 +35,13 @@ func either(condition bool, yes, no string) string {
 	return no
 }
 
-func declaredDepth(depth uint64) string {
-	switch depth {
-	case 0:
+func declaredDepth(depth, atOnce uint64) string {
+	switch {
+	case depth == 0:
 		return "none"
-	case feed.AnyDepth:
+	case atOnce > 0:
+		return counted(atOnce, "number") + " at a time"
+	case depth == feed.AnyDepth:
 		return "the whole session"
 	}
 	return "up to " + counted(depth, "number")

@@ -124,3 +124,10 @@ func TestOtherJSONHasNoResults(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestAQuoteIsRepeatedWhenOnlyItsStateChanges(t *testing.T) {
+	quotes := playMBL(t, mblLine(1, 1000, "1 10 1"), "{\"type\":\"mbl\"}\n").quotes
+	if len(quotes) != 2 || quotes[0][6] != "live" || quotes[1][6] != "partial" || quotes[1][2] != "10" {
+		t.Errorf("quotes: %v", quotes)
+	}
+}

@@ -64,6 +64,9 @@ func (c *channel) admit(index int) {
 			c.announceHole(feed.ReasonJoinedLate)
 		}
 	case !c.books.Provisional(index):
+		if slot.book != nil { // it was chosen by its number
+			slot.book.channel = nil
+		}
 		c.books.Drop(index)
 		*slot = instrument{ignored: true}
 	}

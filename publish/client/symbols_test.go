@@ -60,3 +60,16 @@ func TestSymbolOnSeveralChannelsMustBeQualified(t *testing.T) {
 		t.Fatalf("got %v and %s", err, c.Name(b))
 	}
 }
+
+func TestBookChosenByNumberDoesNotStayLiveOnceNamed(t *testing.T) {
+	path, s := startOne(t)
+	assumed := s.symbol(2, "7")
+	assumed.Flags |= feed.FlagAssumed
+	s.packet(assumed, s.bid(2, 5, 1), s.inconsistency(2))
+	c := attach(t, path, "7")
+	b := bookOf(t, c, "7")
+	expect(t, b, feed.Partial, 5)
+	s.packet(s.symbol(2, "ES"))
+	drain(t, c)
+	expect(t, b, feed.Syncing)
+}

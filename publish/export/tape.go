@@ -103,6 +103,7 @@ func (t *Tape) Take(records []feed.Record) {
 			t.name(c, in, r.Symbol().String())
 		case feed.KindState:
 			in.condition = r.Condition()
+			t.restate(c, in, r)
 		}
 		if len(in.open) > 0 && (r.Flags&feed.FlagEnd != 0 || len(in.open) == feed.MaxBatch) {
 			t.writeQuote(c, in, r)
@@ -114,6 +115,9 @@ func (t *Tape) takeWide(c *tapeChannel, r *feed.Record) {
 	switch r.Kind {
 	case feed.KindState:
 		c.condition = r.Condition()
+		for i := range c.instruments {
+			t.restate(c, &c.instruments[i], r)
+		}
 	case feed.KindReset:
 		// Or the old session's last quotes would seem to stand.
 		none := feed.Level{Price: feed.NoPrice}
@@ -181,7 +185,17 @@ func (t *Tape) writeQuote(c *tapeChannel, in *tapeInstrument, r *feed.Record) {
 	index := r.Instrument.Index()
 	q := quote{c.books.Best(index, feed.Bid), c.books.Best(index, feed.Ask), c.condition.Worst(in.condition).State}
 	q.bid.Orders, q.ask.Orders = 0, 0
-	t.showQuote(in, q, r)
+	if in.quoted != (quote{}) || q.bid.Size != 0 || q.ask.Size != 0 {
+		t.showQuote(in, q, r)
+	}
+}
+
+// restate repeats an instrument's last quote under its new state.
+func (t *Tape) restate(c *tapeChannel, in *tapeInstrument, r *feed.Record) {
+	if q := in.quoted; q != (quote{}) && len(in.open) == 0 {
+		q.state = c.condition.Worst(in.condition).State
+		t.showQuote(in, q, r)
+	}
 }
 
 func (t *Tape) showQuote(in *tapeInstrument, q quote, r *feed.Record) {
