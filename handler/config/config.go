@@ -47,8 +47,7 @@ type Channel struct {
 	Definitions *Service `toml:"definitions"`
 	Symbols     []string `toml:"symbols"`
 
-	BestPrices  *bool `toml:"best_prices"`
-	OrderEvents bool  `toml:"order_events"`
+	OrderEvents bool `toml:"order_events"`
 
 	ChannelID   ID     `toml:"channel_id"`
 	VenueConfig string `toml:"venue_config"`
@@ -154,7 +153,7 @@ func (c *Channel) Options() (shard.ChannelOptions, error) {
 		settings.SizeDecimals = *c.SizeDecimals
 	}
 	return shard.ChannelOptions{
-		BestPrices: c.BestPrices == nil || *c.BestPrices, OrderEvents: c.OrderEvents,
+		BestPrices: true, OrderEvents: c.OrderEvents,
 		Settings: settings, Name: c.Name, Venue: venue, Symbols: c.Symbols,
 		GapDeadline: c.GapDeadline.Duration, SilenceDeadline: c.SilenceDeadline.Duration, LateAfter: c.LateAfter.Duration,
 		ReorderWindow: uint64(c.ReorderWindow), BufferBytes: c.BufferMiB << 20, BookBytes: c.BookMiB << 20,

@@ -217,7 +217,7 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 		channel.SizeDecimals = feed.DefaultSizeDecimals
 	}
 	if !r.recorded {
-		channel.BestPrices = r.options.Ring != "" && (channel.BestPrices || r.options.Config == nil)
+		channel.BestPrices = r.options.Ring != ""
 	}
 	channel.OrderEvents = channel.OrderEvents || r.options.OrderEvents
 	channel.GapDeadline = cmp.Or(r.options.GapDeadline, channel.GapDeadline)

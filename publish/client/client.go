@@ -37,6 +37,9 @@ type Options struct {
 	// MaxBookBytes bounds the memory of one channel's books, past which they are
 	// syncing until they are next rebuilt. It is book.DefaultMaxBytes if zero.
 	MaxBookBytes int
+	// FromStart hands out a handler's records from its first, if the ring still has
+	// that one. The books are then those of the past for as long as CatchingUp.
+	FromStart bool
 }
 
 // Update is a record and the book that it concerns. By the time that any record
@@ -56,6 +59,7 @@ type Client struct {
 	selection    selection
 	spin         bool
 	unawaited    bool
+	fromStart    bool
 	maxBookBytes int
 
 	shards []*shard
@@ -76,7 +80,7 @@ type Client struct {
 func Attach(name string, options Options) (*Client, error) {
 	c := &Client{
 		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, unawaited: options.Unawaited, maxBookBytes: options.MaxBookBytes,
-		books: map[bookKey]*Book{},
+		fromStart: options.FromStart, books: map[bookKey]*Book{},
 	}
 	if err := c.attach(); err != nil {
 		return nil, err
@@ -131,7 +135,11 @@ func (c *Client) attach() error {
 	closeAll(c.shards)
 	c.shards = shards
 	for _, s := range shards {
-		s.rebuild(hole)
+		if c.fromStart && s.reader.RewindToStart() {
+			s.begin(hole)
+		} else {
+			s.rebuild(hole)
+		}
 	}
 	return nil
 }

@@ -130,7 +130,7 @@ func (w *Writer) awaitRoom(published uint64) {
 // Join takes a place among the readers that the writer waits for, if it waits for
 // any. It waits from the first Read on.
 func (r *Reader) Join() error {
-	if r.header.waits == 0 || !r.Alive() {
+	if r.header.waits == 0 || !r.exists() {
 		return nil
 	}
 	file, err := os.OpenFile(filepath.Join(filepath.Dir(r.path), cursorsName), os.O_RDWR, 0)

@@ -128,6 +128,16 @@ func (r *Reader) Rewind() uint64 {
 	return r.position
 }
 
+// RewindToStart moves to the first record, if that has not been overwritten. No
+// snapshot is needed to go on from there.
+func (r *Reader) RewindToStart() bool {
+	if atomic.LoadUint64(&r.header.claim) > uint64(len(r.records)) {
+		return false
+	}
+	r.position = 0
+	return true
+}
+
 // Horizon returns what Rewind would, without moving.
 func (r *Reader) Horizon() uint64 { return atomic.LoadUint64(&r.header.horizon) }
 
@@ -138,15 +148,15 @@ func (r *Reader) Epoch() uint64 { return r.identity.epoch }
 func (r *Reader) PID() int { return int(r.identity.pid) }
 
 // Alive reports whether the writer is running: neither closed, killed nor hung.
-func (r *Reader) Alive() bool {
+func (r *Reader) Alive() bool { return r.exists() && time.Since(r.Heartbeat()).Abs() < WriterTimeout }
+
+// exists reports whether the writer is neither closed nor killed.
+func (r *Reader) exists() bool {
 	if atomic.LoadUint64(&r.header.closed) != 0 {
 		return false
 	}
 	probe := unix.Flock_t{Type: unix.F_RDLCK}
-	if unix.FcntlFlock(r.file.Fd(), unix.F_OFD_GETLK, &probe) == nil && probe.Type == unix.F_UNLCK {
-		return false
-	}
-	return time.Since(r.Heartbeat()).Abs() < WriterTimeout
+	return unix.FcntlFlock(r.file.Fd(), unix.F_OFD_GETLK, &probe) != nil || probe.Type != unix.F_UNLCK
 }
 
 // Heartbeat returns when the writer last showed life.

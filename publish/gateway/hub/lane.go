@@ -1,12 +1,16 @@
 package hub
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/client"
 	"github.com/twinfeed/twinfeed/publish/market"
 )
+
+// venueDisorder is how far a venue's times may run backwards within one run of its feed.
+const venueDisorder = time.Second
 
 // lane is one of a ring's channels. Sessions have another use for that word.
 type lane struct {
@@ -17,10 +21,15 @@ type lane struct {
 	epochs  int    // how many came before this one
 	state   feed.State
 	watched map[*instrument]bool // those with topics
-	traded  []*instrument
+	counted []*instrument        // those with statistics
+
+	tradedAs map[feed.Instrument]*client.Book // to see when a traded number gets its symbol
+
+	heardSinceNs int64 // when we attached, or its last hole came
 
 	// A restarted handler may recover trades up to this time, which we have had.
 	repeatsUntilNs int64
+	missed         bool // some of this epoch's trades were lost or taken for repeats
 }
 
 // instrument exists once a book is traded or asked about.
@@ -32,6 +41,17 @@ type instrument struct {
 	stats  market.Stats
 	traded bool
 	topics []*topic
+
+	auctioned bool
+	renamed   bool // its sessions have been told that another book has its events
+	counted   bool
+	lastScale feed.Scale
+}
+
+// scale outlasts the book's definition, which a new session or a restart takes away for a time.
+func (in *instrument) scale() feed.Scale {
+	in.lastScale = cmp.Or(in.book.Scale(), in.lastScale)
+	return in.lastScale
 }
 
 // position returns the Seq that the book and its state are as of.
@@ -60,59 +80,109 @@ func (l *lane) eachTopic(visit func(*topic)) {
 // beginEpoch voids every position, for the handler has been restarted.
 func (l *lane) beginEpoch() {
 	l.seq, l.state, l.repeatsUntilNs = 0, feed.Syncing, l.clock.NowNs
-	l.epochs++
+	l.epochs, l.missed = l.epochs+1, false
+	clear(l.tradedAs)
 	l.eachTopic((*topic).beginEpoch)
 }
 
 // advance moves the feed time on, which closes candles and moves the window.
 func (l *lane) advance(u *client.Update) {
-	if l.repeatsUntilNs != 0 && u.VenueNs != 0 && l.state <= feed.Partial {
-		if u.VenueNs < l.repeatsUntilNs-int64(time.Minute) {
-			l.forget() // its present is our past, so it is a replay of another time
-		}
-		l.repeatsUntilNs = 0
+	if l.repeatsUntilNs != 0 {
+		l.judgeRestart(u)
 	}
 	if u.VenueNs <= l.clock.NowNs {
 		return
 	}
+	if l.clock.NowNs != 0 && u.VenueNs-l.clock.NowNs > int64(time.Hour) {
+		// In one leap, the open candles' minutes could leave the window before they were sent.
+		_, hourEndNs := l.clock.Bounds(time.Hour, l.clock.NowNs)
+		inHole := l.clock.InHole()
+		if l.moveClock(hourEndNs, u); inHole {
+			l.clock.MarkHole()
+		}
+	}
+	l.moveClock(u.VenueNs, u)
+}
+
+func (l *lane) moveClock(toNs int64, u *client.Update) {
 	wasInHole, beforeNs := l.clock.InHole(), l.clock.NowNs
-	if l.clock.Advance(u.VenueNs, u.VenueSeq <= 1) || wasInHole {
+	if l.clock.Advance(toNs, u.VenueSeq <= 1) || wasInHole {
+		l.seq = max(l.seq, u.Seq) // so that no session resumes across a candle that closed unwatched
 		l.eachTopic(func(t *topic) { t.content.passTime(t, beforeNs, u.Seq) })
 	}
 }
 
+// judgeRestart tells a handler that has caught up from one that replays another time.
+func (l *lane) judgeRestart(u *client.Update) {
+	// A book's other records may come from a snapshot, with the time of its last change.
+	showsPresent := u.VenueNs != 0 && l.state <= feed.Partial && (u.Book == nil || u.Kind == feed.KindTrade)
+	switch {
+	case !showsPresent:
+	case u.VenueNs > l.repeatsUntilNs:
+		l.repeatsUntilNs = 0
+	case u.VenueNs < l.repeatsUntilNs-int64(venueDisorder):
+		l.repeatsUntilNs = 0
+		l.forget()
+	}
+}
+
+// statsOf returns an instrument's statistics, which are about to change.
+func (l *lane) statsOf(in *instrument) *market.Stats {
+	if !in.counted {
+		in.counted, l.counted = true, append(l.counted, in)
+	}
+	in.scale() // noted while the book has one
+	return &in.stats
+}
+
 func (l *lane) forget() {
 	l.clock.Reset()
-	for _, in := range l.traded {
-		in.stats, in.traded = market.Stats{}, false
+	for _, in := range l.counted {
+		in.stats, in.traded, in.counted = market.Stats{}, false, false
 	}
-	l.traded = nil
+	l.counted = nil
+	l.markMissedStart()
+}
+
+// markMissedStart marks figures that begin now, unless they have all of the handler's trades.
+func (l *lane) markMissedStart() {
+	if l.missed || !l.source.describe(l.name).Whole {
+		l.clock.MarkHole()
+	}
 }
 
 func (l *lane) take(u *client.Update) {
 	isPrint := u.Kind == feed.KindTrade || u.Kind == feed.KindBreak
 	if u.Kind == feed.KindSymbol {
 		l.source.hub.catalogue.outdated = true
+		if b := l.tradedAs[u.Instrument]; b != nil && b != u.Book {
+			in := l.instrumentOf(u.Book)
+			l.statsOf(in).MarkHole(l.clock)
+			in.traded = true
+		}
 	}
-	if u.Book.Data == nil && !isPrint && u.Kind != feed.KindHole {
+	isAuction := u.Kind == feed.KindImbalance || u.Kind == feed.KindIndicative
+	if u.Book.Data == nil && !isPrint && !isAuction && u.Kind != feed.KindHole {
 		return
 	}
 	in := l.instrumentOf(u.Book)
 	in.seq, in.epochs = u.Seq, l.epochs
 	c := change{Update: u}
 	switch {
-	case isPrint && u.VenueNs <= l.repeatsUntilNs:
-		c.repeat = true
+	case isPrint && l.repeatsUntilNs != 0 && u.VenueNs <= l.repeatsUntilNs:
+		c.repeat, l.missed = true, true
 	case u.Kind == feed.KindTrade:
+		l.statsOf(in).Add(l.clock, market.PrintOf(&u.Record))
 		if !in.traded {
-			in.traded, l.traded = true, append(l.traded, in)
+			l.tradedAs[u.Instrument] = u.Book
 		}
-		in.stats.Add(l.clock, market.PrintOf(&u.Record))
-		c.tradeNs = u.VenueNs
+		in.traded, c.tradeNs = true, u.VenueNs
 	case u.Kind == feed.KindBreak:
 		c.tradeNs = in.stats.Break(l.clock, u.Aux)
+	case isAuction:
+		in.auctioned = true
 	case u.Kind == feed.KindHole:
-		in.stats.MarkHole(l.clock)
+		l.statsOf(in).MarkHole(l.clock)
 	}
 	for _, t := range in.topics {
 		t.content.take(t, c)
@@ -126,11 +196,16 @@ func (l *lane) takeWide(u *client.Update) {
 	case feed.KindState:
 		l.state = u.Condition().State
 	case feed.KindHole:
+		l.heardSinceNs = Now()
 		l.clock.MarkHole()
+		l.missed = l.missed || feed.Reason(u.Aux) != feed.ReasonWriterGone
 		if feed.Reason(u.Aux) == feed.ReasonOverrun {
 			l.source.hub.Counters.Overruns.Add(1)
 		}
-	case feed.KindReset, feed.KindReload:
+	case feed.KindReset:
+		clear(l.tradedAs)
+		fallthrough
+	case feed.KindReload:
 		l.source.hub.catalogue.outdated = true
 	}
 	l.seq = u.Seq

@@ -21,21 +21,58 @@ type source struct {
 	lanes  map[string]*lane
 	last   *lane
 	warned bool
+	named  bool // a symbol has come since the last check
 }
 
 // check attaches if need be.
 func (s *source) check() (err error) {
 	if s.client != nil {
+		s.noticeRenaming()
 		return s.client.Err()
 	}
-	if s.client, err = client.Attach(s.name, client.Options{}); errors.Is(err, ring.ErrNoRing) {
+	if s.client, err = client.Attach(s.name, client.Options{FromStart: true}); errors.Is(err, ring.ErrNoRing) {
 		if !s.warned {
 			s.hub.options.Log.Warn("waiting for the handler", "cause", err)
 		}
 		s.warned = true
 		return nil
 	}
+	// The past counts for the figures, but no session may see its books.
+	for behind := err == nil; behind && s.client.CatchingUp(); {
+		behind = s.read()
+	}
 	return err
+}
+
+// noticeRenaming has each topic look at its book again. One that was known by its
+// number is replaced when it gets a symbol, and has no update of its own to say so.
+func (s *source) noticeRenaming() {
+	if !s.named {
+		return
+	}
+	s.named = false
+	for _, l := range s.lanes {
+		l.eachTopic((*topic).touch)
+		for in := range l.watched {
+			if !in.renamed && in.book.Condition().State == feed.Syncing {
+				s.endTapes(in)
+			}
+		}
+	}
+}
+
+// endTapes tells the channels that have no state to show it, if the feed now sends
+// their events to another book.
+func (s *source) endTapes(in *instrument) {
+	if b, _ := s.client.Book(in.book.Symbol() + "@" + in.lane.name); b == in.book {
+		return
+	}
+	in.renamed = true
+	for _, t := range in.topics {
+		if _, isTape := t.content.(*trades); isTape || t.content == (auction{}) {
+			t.emit(withHole(t.begin(in.position()), "renamed"), in.position())
+		}
+	}
 }
 
 // read takes a turn's updates, and reports whether more may wait.
@@ -58,7 +95,8 @@ func (s *source) read() (behind bool) {
 		}
 		if u.Book == nil {
 			l.takeWide(u)
-		} else if u.Book.Data != nil || u.Kind != feed.KindLevel {
+		} else if u.Book.Data != nil || !u.Kind.ShowsBook() {
+			s.named = s.named || u.Kind == feed.KindSymbol
 			l.take(u)
 		}
 	}
@@ -75,8 +113,9 @@ func (s *source) laneOf(name string) *lane {
 		}
 	}
 	if s.last = s.lanes[name]; s.last == nil {
-		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, clock: clockOf(s.describe(name).Protocol)}
-		s.lanes[name] = s.last
+		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{}, clock: clockOf(s.describe(name).Protocol)}
+		s.lanes[name], s.last.heardSinceNs = s.last, Now()
+		s.last.markMissedStart()
 	}
 	return s.last
 }
