@@ -54,6 +54,7 @@ type Hub struct {
 	idle    []idleTopic
 
 	outboxes  []*Outbox
+	turns     turns
 	upstream  upstream
 	catalogue catalogue
 	scratch   []byte
@@ -93,7 +94,8 @@ func (h *Hub) Run(ctx context.Context) error {
 			behind = s.read() || behind
 		}
 		h.flush()
-		if h.serve() || behind || h.options.Spin {
+		asked := h.serve()
+		if h.turns.wakeSome() || asked || behind || h.options.Spin {
 			runtime.Gosched() // on one core, this is the writers' turn
 			continue
 		}

@@ -23,6 +23,7 @@ type Outbox struct {
 	// Only the hub's goroutine uses these.
 	subscriptions map[string]*subscription
 	place         int
+	inLine        bool // for its turn
 }
 
 // subscription is a session's share of a topic.
@@ -63,8 +64,14 @@ func (o *Outbox) Written(bytes int) { o.queued.Add(-int64(bytes)) }
 
 // Send queues events. Any goroutine may call it.
 func (o *Outbox) Send(f *Frames) {
+	if o.queue(f) {
+		o.Nudge()
+	}
+}
+
+func (o *Outbox) queue(f *Frames) (wasIdle bool) {
 	o.mutex.Lock()
-	wasIdle := len(o.events) == 0
+	wasIdle = len(o.events) == 0
 	if o.overflow.Load() || o.queued.Load() > o.limit {
 		wasIdle, o.events = !o.overflow.Swap(true), nil
 	} else {
@@ -72,9 +79,7 @@ func (o *Outbox) Send(f *Frames) {
 		o.queued.Add(int64(f.Bytes()))
 	}
 	o.mutex.Unlock()
-	if wasIdle {
-		o.Nudge()
-	}
+	return wasIdle
 }
 
 // set replaces the state that waits. With nothing, it withdraws it.
@@ -101,7 +106,7 @@ func (s *subscription) listAndUnlock() {
 	}
 	o.mutex.Unlock()
 	if wasIdle {
-		o.Nudge()
+		s.topic.hub.turns.add(o)
 	}
 }
 

@@ -95,7 +95,7 @@ func (s *source) read() (behind bool) {
 		}
 		if u.Book == nil {
 			l.takeWide(u)
-		} else if u.Book.Data != nil || !u.Kind.ShowsBook() {
+		} else if u.Kind != feed.KindBest && u.Kind != feed.KindOrder && (u.Book.Data != nil || u.Kind != feed.KindLevel) {
 			s.named = s.named || u.Kind == feed.KindSymbol
 			l.take(u)
 		}

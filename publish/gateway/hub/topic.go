@@ -169,7 +169,9 @@ func (t *topic) sendEvents() {
 		if t.state != nil {
 			s.set(nil, nil) // an older state must not follow the event
 		}
-		s.outbox.Send(f)
+		if s.outbox.queue(f) {
+			t.hub.turns.add(s.outbox)
+		}
 	}
 	t.state, t.value = nil, nil
 	t.history, t.historyBytes = append(t.history, f), t.historyBytes+footprint(f)
