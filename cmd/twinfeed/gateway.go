@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/twinfeed/twinfeed/publish/gateway"
@@ -37,6 +38,9 @@ func (c *gatewayCommand) Validate() error {
 }
 
 func (c *gatewayCommand) Run(ctx context.Context) error {
+	// Each collection scans every session's stacks, and a small heap has many a second.
+	// These pages are never touched; they only let as much garbage gather first.
+	defer runtime.KeepAlive(make([]byte, 32<<20))
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	g, err := gateway.Listen(gateway.Options{
 		Rings: c.Ring, Listen: c.Listen, MetricsListen: c.MetricsListen,
