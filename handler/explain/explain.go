@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"math"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -29,7 +28,6 @@ type Witness struct {
 	at              time.Time // At, on the feed's first day and in its venue's zone
 	atNs            int64
 	err             error
-	name, only      string
 	channels        []*channel
 	firstNs, lastNs int64
 	over            bool // a record from after the moment has come
@@ -46,8 +44,12 @@ type channel struct {
 
 // New returns a witness that has seen nothing yet.
 func New(q Question) *Witness {
-	name, only, _ := strings.Cut(q.Symbol, "@")
-	return &Witness{Question: q, name: name, only: only, atNs: math.MaxInt64}
+	return &Witness{Question: q, atNs: math.MaxInt64}
+}
+
+// asks reports whether the question is about a channel's symbol, which may have an @ of its own.
+func (w *Witness) asks(c *channel, symbol string) bool {
+	return w.Symbol == symbol || w.Symbol == symbol+"@"+c.name
 }
 
 // Until returns the moment.
@@ -96,7 +98,7 @@ func (w *Witness) Take(source *shard.Channel, records []feed.Record) {
 
 // dropIfAnother stops following an instrument once it is known not to be ours.
 func (w *Witness) dropIfAnother(c *channel, r *feed.Record) {
-	if r.Kind == feed.KindSymbol && r.Flags&feed.FlagAssumed == 0 && r.Symbol().String() != w.name {
+	if r.Kind == feed.KindSymbol && r.Flags&feed.FlagAssumed == 0 && !w.asks(c, r.Symbol().String()) {
 		c.views[r.Instrument.Index()] = elsewhere
 	}
 }
@@ -121,8 +123,11 @@ func (w *Witness) reload(c *channel, source *shard.Channel) {
 	before, books := c.views, source.Books()
 	c.views = nil
 	for index := range books.Extent() {
+		if !books.Wanted(index) { // it has a name, but no levels were kept
+			continue
+		}
 		v := c.view(index)
-		if !books.Provisional(index) && books.Name(index) != w.name {
+		if !books.Provisional(index) && !w.asks(c, books.Name(index)) {
 			c.views[index] = elsewhere
 			continue
 		}

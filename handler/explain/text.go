@@ -32,7 +32,7 @@ func (w *Witness) WriteText(out io.Writer) error {
 	var answers []answer
 	for _, c := range w.channels {
 		for _, v := range c.views {
-			if v != nil && v.name == w.name && (w.only == "" || w.only == c.name) {
+			if v != nil && v != elsewhere && w.asks(c, v.name) {
 				answers = append(answers, answer{v, c, v.facts.Definition.Scale(), zone})
 			}
 		}
@@ -45,7 +45,7 @@ func (w *Witness) WriteText(out io.Writer) error {
 	case w.firstNs > w.atNs:
 		return fmt.Errorf("the files begin later, at %s", moment(w.firstNs))
 	case len(answers) == 0:
-		return fmt.Errorf("the feed had not named %q by then", w.Symbol)
+		return fmt.Errorf("the feed had not named %q by then, or the channel's symbols leave it out", w.Symbol)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, a := range answers {

@@ -112,14 +112,21 @@ func (r *Replay) offerLines(ctx context.Context, l *lineFile) error {
 			return err
 		}
 		if n := len(l.batch.Records); n > 0 {
-			l.now.UnixNs = max(l.now.UnixNs, l.batch.Records[n-1].VenueNs)
-			l.now.SteadyNs = max(l.now.UnixNs, 1)
+			nextNs := l.batch.Records[n-1].VenueNs
+			if w := r.options.Watcher; w != nil && nextNs > w.Until() {
+				l.advance(w.Until())
+				l.settle()
+				w.Reach()
+				break
+			}
+			l.advance(nextNs)
 			r.pacer.wait(ctx, l.now.UnixNs)
 		}
 		if l.batch.Malformed != nil && l.channel.Counters.Lines[0].Malformed < maxNotices {
 			r.notify("%s line %d dropped: %v", l.file.Name(), l.number, l.batch.Malformed)
 		}
-		if err := l.offer(); err != nil {
+		l.settle()
+		if err := l.channel.OfferFrame(&l.frame, l.now); err != nil {
 			return err
 		}
 	}
@@ -159,12 +166,16 @@ func (l *lineFile) skipRest(start []byte) ([]byte, error) {
 	}
 }
 
-// offer first lets the deadlines pass that fell due since the message before. A
+func (l *lineFile) advance(ns int64) {
+	l.now.UnixNs = max(l.now.UnixNs, ns)
+	l.now.SteadyNs = max(l.now.UnixNs, 1)
+}
+
+// settle lets the deadlines pass that fell due since the message before. A
 // heartbeat keeps a pause in the file from looking like a lost queue.
-func (l *lineFile) offer() error {
+func (l *lineFile) settle() {
 	if l.frame.First == 1 || l.channel.Waiting() {
 		_ = l.channel.OfferFrame(&feed.Frame{First: l.frame.First, End: l.frame.First}, l.now) // it cannot be malformed
 		l.channel.Settle(l.now)
 	}
-	return l.channel.OfferFrame(&l.frame, l.now)
 }

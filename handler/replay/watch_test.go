@@ -2,6 +2,8 @@ package replay_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -68,6 +70,50 @@ func TestExplainNamesTheLineAndSeesASilence(t *testing.T) {
 		} {
 			if !strings.Contains(text, want) {
 				t.Errorf("no %q in %s", want, text)
+			}
+		}
+	}
+}
+
+func explainFile(t *testing.T, options replay.Options, symbol string, at any) (string, error) {
+	t.Helper()
+	q := explain.Question{Symbol: symbol}
+	must(0, q.At.UnmarshalText(fmt.Append(nil, at)))(t)
+	witness := explain.New(q)
+	options.Watcher = witness
+	r := must(replay.Open(t.Context(), options))(t)
+	defer r.Close()
+	must(0, r.Run(t.Context()))(t)
+	var text strings.Builder
+	err := witness.WriteText(&text)
+	return strings.Join(strings.Fields(text.String()), " "), err
+}
+
+func TestExplainHasNoBookOfASymbolThatWasFilteredOut(t *testing.T) {
+	options := replay.Options{Files: []string{"../record/testdata/format1.pcapng.zst"}, Symbols: []string{"MSFT"}}
+	for _, at := range []string{"09:30:00.1", "09:30:00.4"} { // before and after a snapshot
+		if text, err := explainFile(t, options, "AAPL", at); err == nil {
+			t.Errorf("at %s: %s", at, text)
+		}
+	}
+}
+
+func TestExplainLetsTheDeadlinesOfJSONLinesPass(t *testing.T) {
+	const startMs = 1727000000000
+	var lines []byte
+	for _, m := range []struct{ seq, ms int }{{1, 0}, {3, 30}, {4, 1000}} {
+		lines = fmt.Appendf(lines, `{"type":"mbl","data":{"marketBookLevelList":[{"operationType":1,"instrumentId":"BTC@X",`+
+			`"direction":1,"price":%[1]d,"displayVolume":5,"seq":%[1]d,"timestamp":%d}]}}`+"\n", m.seq, startMs+m.ms)
+	}
+	options := replay.Options{Files: []string{filepath.Join(t.TempDir(), "messages.jsonl")}}
+	must(0, os.WriteFile(options.Files[0], lines, 0o600))(t)
+	for ms, want := range map[int]string{
+		40:  "state: live status: unknown side price size orders bid 1 5 0 sequence",
+		500: "state: partial (gap) status: unknown side price size orders bid 3 5 0 sequence",
+	} {
+		for _, symbol := range []string{"BTC@X", "BTC@X@mbl"} {
+			if text, err := explainFile(t, options, symbol, (startMs+ms)*1e6); !strings.Contains(text, want) {
+				t.Errorf("%s after %d ms: %v: %s", symbol, ms, err, text)
 			}
 		}
 	}
