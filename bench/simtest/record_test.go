@@ -23,9 +23,15 @@ import (
 
 var fixture = flag.String("fixture", "", "a folder to write a small recording to")
 
+// onlooker follows a live run, if it has the functions.
+type onlooker struct {
+	stepped func(s *shard.Shard, nowNs int64)
+	report  func(shard.Event)
+}
+
 // recordLive steps many times for each that has work, as a spinning shard does.
 // It ends in a silence, and returns what was published and counted.
-func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options) (records []feed.Record, counters []feed.Counters) {
+func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options, watch onlooker) (records []feed.Record, counters []feed.Counters) {
 	t.Helper()
 	check := func(err error) {
 		if err != nil {
@@ -49,7 +55,7 @@ func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options
 	files, err := ring.Create(filepath.Join(t.TempDir(), "ring"), "", []ring.Options{layout})
 	check(err)
 	defer files.Close()
-	s := shard.New(shard.Options{Ring: files.Writers[0], Tap: func(batch []feed.Record) { records = append(records, batch...) }})
+	s := shard.New(shard.Options{Ring: files.Writers[0], Report: watch.report, Tap: func(batch []feed.Record) { records = append(records, batch...) }})
 	defer s.Close()
 	for i := range channels {
 		_, err := s.Add(channels[i])
@@ -63,6 +69,9 @@ func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options
 		}
 		work, err := recorder.Step(s, shard.Clock{SteadyNs: r.nowNs, UnixNs: r.nowNs}, files.Writers[0].ShardCounters())
 		check(err)
+		if watch.stepped != nil {
+			watch.stepped(s, r.nowNs)
+		}
 		if r.nowNs += int64(r.dice.upTo(time.Microsecond)); work == 0 {
 			r.nowNs += int64(r.dice.upTo(100 * time.Microsecond))
 		}
@@ -121,7 +130,7 @@ func TestARecordingGivesTheRecordsOfItsRun(t *testing.T) {
 			}
 			want, wantCounters := recordLive(t, c.dialect, plan, record.Options{
 				Folder: folder, RotateBytes: 50_000, Compression: record.Compressions[seed%3],
-			})
+			}, onlooker{})
 			got, counters := replayFolder(t, folder)
 			if !slices.Equal(got, want) || !slices.Equal(counters, wantCounters) {
 				t.Errorf("%T, seed %d: %d records for %d, counting\n%+v for\n%+v", c.dialect, seed, len(got), len(want), counters, wantCounters)
@@ -151,7 +160,7 @@ func TestASmallRecordingHasEachKindOfRecovery(t *testing.T) {
 		},
 	}}}
 	folder := cmp.Or(*fixture, t.TempDir())
-	want, _ := recordLive(t, Nasdaq{}, plan, record.Options{Folder: folder})
+	want, _ := recordLive(t, Nasdaq{}, plan, record.Options{Folder: folder}, onlooker{})
 	got, counters := replayFolder(t, folder)
 	if c := counters[0]; !slices.Equal(got, want) || c.Retransmits == 0 || c.Snapshots == 0 {
 		t.Errorf("%d records for %d, counting %+v", len(got), len(want), c)

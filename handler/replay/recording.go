@@ -43,8 +43,8 @@ func (r *Replay) playRecording(ctx context.Context, series []*capture.File) erro
 	}
 	for agreed := true; !r.halted(); {
 		now, err := player.Next()
-		if w := r.options.Watcher; w != nil && err != nil && now.UnixNs > w.Until() {
-			w.Reach() // no record has told it, as none came after its moment
+		if w := r.options.Watcher; w != nil && now.UnixNs > w.Until() {
+			w.Reach() // a later step may publish what had arrived by then, but no strategy had it
 			return nil
 		}
 		if errors.Is(err, io.EOF) {
