@@ -166,3 +166,14 @@ func checkLosses(t *testing.T, folder string, gaps map[string][]feed.Gap) {
 		}
 	}
 }
+
+func TestASnapshotsQuotesAreNotDatedBeforeIt(t *testing.T) {
+	var quotes bytes.Buffer
+	playFolder(t, "../../handler/record/testdata", replay.Options{Exports: export.Options{Quotes: export.Output{Writer: &quotes}}}).Close()
+	rows, _ := csv.NewReader(&quotes).ReadAll()
+	const gapAt, snapshotSeq = "1767623400131070578", "213"
+	rows = slices.DeleteFunc(rows, func(row []string) bool { return row[7] != snapshotSeq })
+	if len(rows) == 0 || slices.ContainsFunc(rows, func(row []string) bool { return row[1] <= gapAt }) {
+		t.Errorf("the snapshot's rows are %v", rows)
+	}
+}

@@ -56,7 +56,8 @@ type channel struct {
 	instruments []instrument
 	levelKind   feed.Kind // the records that the views are made from, if there are any
 
-	nowNs   int64 // the session's highest venue time
+	nowNs   int64  // the session's highest venue time
+	untimed *stamp // of a snapshot, whose rows wait for the venue's next time
 	window  window
 	flaws   flaws
 	candles *candles // if they are wanted
@@ -132,6 +133,7 @@ func (t *Tape) Err() error { return t.err }
 func (t *Tape) Finish() error {
 	t.openTables()
 	for _, c := range t.channels {
+		t.showSnapshot(c, 0)
 		t.writeCandles(c, never)
 		t.noteMissedWindow(c)
 		t.noteFlaws(c)
@@ -181,6 +183,7 @@ func (t *Tape) advance(c *channel, ns int64) {
 	if c.nowNs = ns; ns >= c.window.dueNs {
 		t.moveWindow(c)
 	}
+	t.showSnapshot(c, ns)
 	if c.candles != nil {
 		t.advanceCandles(c)
 	}
@@ -218,7 +221,7 @@ func (t *Tape) takeWide(c *channel, r *feed.Record, rest []feed.Record) {
 			if r.VenueNs > c.nowNs { // with a symbols filter, no other record may have told
 				t.advance(c, r.VenueNs)
 			}
-			t.showAll(c, r)
+			t.showAll(c, c.stampOf(r))
 		}
 	case feed.KindReload:
 		// The new books must not be shown under the old state, which their batch goes on to replace.
@@ -228,11 +231,13 @@ func (t *Tape) takeWide(c *channel, r *feed.Record, rest []feed.Record) {
 			}
 		}
 		t.reload(c)
-		t.showAll(c, r)
+		c.untimed = &stamp{}
+		t.showAll(c, c.stampOf(r))
 	case feed.KindReset:
+		t.showSnapshot(c, 0)
 		// Or the old session's last rows would seem to stand.
 		c.condition.State = feed.Syncing
-		t.showAll(c, r)
+		t.showAll(c, c.stampOf(r))
 		if t.writeCandles(c, never); c.candles != nil {
 			c.candles = newCandles(c.Rules, t.options.Interval)
 		}

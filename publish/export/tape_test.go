@@ -73,7 +73,7 @@ func TestReloadTakesTheShardsBooks(t *testing.T) {
 	var quotes strings.Builder
 	_, err = runTape(Options{Quotes: Output{Writer: &quotes}}, Channel{Books: func() *book.Books { return books }},
 		bid(5, 9, 1), state(feed.Stale), wide(feed.KindReload, 6), state(feed.Live), bid(7, 3, 0))
-	wantRows(t, &quotes, err, "A,5,9,1,,0,live,7,", "A,5,9,1,,0,stale,0,", "A,6,3,30,,0,live,0,", "B,6,4,0.3,,0,live,0,", "A,7,2,20,,0,live,7,")
+	wantRows(t, &quotes, err, "A,5,9,1,,0,live,7,", "A,5,9,1,,0,stale,0,", "A,7,3,30,,0,live,0,", "B,7,4,0.3,,0,live,0,", "A,7,2,20,,0,live,7,")
 }
 
 func TestTheWindowOpensOnWholeEvents(t *testing.T) {

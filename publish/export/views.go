@@ -46,15 +46,30 @@ func (c *channel) awaitsBest(rest []feed.Record) bool {
 	return c.levelKind == feed.KindBest && len(rest) > 0 && rest[0].Kind == feed.KindBest
 }
 
-func (t *Tape) showAll(c *channel, r *feed.Record) {
+// showSnapshot writes the rows of a snapshot at the first venue time after it, or
+// with none. The last time before it would put its prices into the past.
+func (t *Tape) showSnapshot(c *channel, ns int64) {
+	at := c.untimed
+	if c.untimed = nil; at != nil && c.nowNs < c.window.toNs {
+		t.showAll(c, stamp{ns, at.receivedNs, at.venueSeq})
+	}
+}
+
+func (t *Tape) showAll(c *channel, at stamp) {
+	if c.untimed != nil {
+		*c.untimed = at
+	}
 	for i := range c.instruments {
 		c.instruments[i].touch(0)
-		t.show(c, &c.instruments[i], c.stampOf(r))
+		t.show(c, &c.instruments[i], at)
 	}
 }
 
 // show writes a row in each view where the book now looks different.
 func (t *Tape) show(c *channel, in *instrument, at stamp) {
+	if c.untimed != nil {
+		return
+	}
 	from, state, ladders := in.changed-1, c.stateOf(in), in.ladders
 	if in.changed = 0; state == feed.Syncing {
 		ladders = [2]ladder{}
