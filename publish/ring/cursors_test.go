@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 )
 
@@ -160,4 +161,31 @@ func TestALiveRingHasNoPlaces(t *testing.T) {
 	if err := r.Join(); err != nil || r.cursor != nil {
 		t.Fatalf("joined a ring that does not wait: %v", err)
 	}
+}
+
+func TestAWaitingWriterKeepsSnapshotsUntilItsReaderHasCaughtUp(t *testing.T) {
+	path, w := waitingRing(t)
+	r, done := ready(t, path), make(chan struct{})
+	books, err := book.New(book.Options{Instruments: 4})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer books.Close()
+	w.Follow(0, books)
+	w.Publish([]feed.Record{bid(0, 1, 1)})
+	go func() {
+		defer close(done)
+		w.Follow(0, books)
+	}()
+	select {
+	case <-done:
+		t.Fatal("the snapshots were voided while the reader was behind")
+	case <-time.After(20 * time.Millisecond):
+	}
+	for range 2 {
+		if _, err := r.Read(make([]feed.Record, 1)); err != nil {
+			t.Error(err)
+		}
+	}
+	<-done
 }

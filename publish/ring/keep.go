@@ -41,6 +41,7 @@ func (q *changeQueue) pop() change {
 func (w *Writer) Follow(channel int, books *book.Books) (generation uint64) {
 	k := &w.keepers[channel]
 	if k.books != nil {
+		w.AwaitReading() // a reader that is behind may yet need the snapshots of an earlier reload
 		k.generation++
 	}
 	k.books, k.reloaded = books, 0
