@@ -171,3 +171,21 @@ func TestAKilledReaderFreesItsPlace(t *testing.T) {
 		}
 	}
 }
+
+func TestARecordingWithReloadsReadsAlikeInCAndPython(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "ring")
+	replay := command(t, "replay", filepath.Join(root, "handler/record/testdata/format1.pcapng.zst"), "--ring", path, "--wait-readers", "2")
+	replay.await("its wait", func() bool { return strings.Contains(replay.log.String(), "waiting for") })
+	printers := startPrinters(t, path)
+	replay.expectExit(0)
+	var levels [2][]feed.Record
+	for i, p := range printers {
+		p.expectExit(0)
+		levels[i] = only(p.records(), func(r feed.Record) bool { return r.Kind.ShowsBook() || r.Kind == feed.KindTrade })
+	}
+	if !slices.ContainsFunc(levels[0], func(r feed.Record) bool { return r.Seq == 0 }) {
+		t.Fatal("C printed no snapshot")
+	}
+	expectSame(t, "Python against C", levels[1], levels[0])
+}

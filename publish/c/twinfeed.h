@@ -739,7 +739,8 @@ static inline void tfi_load_snapshot(tf_reader *reader, tfi_shard *shard, uint32
         return;
     }
     if (block) {
-        tfi_emit_best(reader, instrument, &entry);
+        /* A number that the venue has not used has no facts and no levels. */
+        if (reader->made_count > 0 || entry.generation % 2 != 0) tfi_emit_best(reader, instrument, &entry);
     } else if (entry.symbol[0]) {
         tf_record symbol = tfi_note(TF_KIND_SYMBOL, instrument, 0);
         memcpy((char *)&symbol + offsetof(tf_record, price), entry.symbol, TFI_SYMBOL_BYTES);
