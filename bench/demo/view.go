@@ -65,6 +65,8 @@ func (v *view) showUpdate(u *client.Update) {
 	case u.Kind == feed.KindState && u.Book == nil && u.Condition().State != v.shown.State:
 		now := u.Condition()
 		switch {
+		case now.State != feed.Live && u.VenueSeq == 0:
+			v.say("%v: %v", now.State, now.Reason)
 		case now.State != feed.Live:
 			v.say("%v: %v after message %d", now.State, now.Reason, u.VenueSeq)
 		case v.shown.State == feed.Stale:
