@@ -3,18 +3,14 @@ package iex
 import (
 	"io"
 	"slices"
-	"time"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
 )
 
 const (
-	fillHeaderSize     = 16
-	rangeSize          = 16
-	maxDatagramFill    = 1000
-	stalledAnswerDelay = time.Second
-	// maxUnreadAnswers stands for a socket buffer: answers beyond it are dropped.
-	maxUnreadAnswers = 256
+	fillHeaderSize  = 16
+	rangeSize       = 16
+	maxDatagramFill = 1000
 )
 
 // fillSize returns the size of a request of which the header has come.
@@ -57,17 +53,11 @@ func (x *exchange) serveFill(request []byte, refuse bool) (answer []byte, whole 
 // datagramConn is the UDP gap fill server as one client sees it.
 type datagramConn struct {
 	exchange *exchange
-	answers  []answer
-	closed   bool
-}
-
-type answer struct {
-	dueNs   int64
-	segment []byte
+	sim.Answers
 }
 
 func (c *datagramConn) Write(request []byte, nowNs int64) error {
-	if c.closed {
+	if c.Closed {
 		return io.ErrClosedPipe
 	}
 	if len(request) < fillHeaderSize || len(request) != fillSize(request) {
@@ -78,27 +68,12 @@ func (c *datagramConn) Write(request []byte, nowNs int64) error {
 	case sim.Reject, sim.HangUp, sim.Ignore:
 		segments = nil
 	case sim.HeartbeatsOnly, sim.QuietHalfway:
-		nowNs += int64(stalledAnswerDelay)
+		nowNs += int64(sim.StalledAnswerDelay)
 	case sim.CloseHalfway:
 		segments = segments[:len(segments)/2]
 	}
-	for _, segment := range segments[:min(len(segments), maxUnreadAnswers-len(c.answers))] {
-		c.answers = append(c.answers, answer{nowNs, segment})
+	for _, segment := range segments {
+		c.Add(nowNs, segment)
 	}
 	return nil
 }
-
-func (c *datagramConn) Read(buf []byte, nowNs int64) (int, error) {
-	if c.closed {
-		return 0, io.EOF
-	}
-	for i, a := range c.answers {
-		if a.dueNs <= nowNs || c.exchange.venue.Healed() {
-			c.answers = slices.Delete(c.answers, i, i+1)
-			return copy(buf, a.segment), nil
-		}
-	}
-	return 0, nil
-}
-
-func (c *datagramConn) Close() { c.closed = true }

@@ -100,7 +100,7 @@ func (x *exchange) AppendIdle(buf []byte, _ *sim.Session) []byte {
 func (x *exchange) Connect(service sim.Service, _ int64) sim.Conn {
 	switch service {
 	case sim.Rerequest:
-		return &datagramConn{exchange: x}
+		return &datagramConn{exchange: x, Answers: sim.Answers{Venue: x.venue}}
 	case sim.Replay:
 		return &streamConn{venue: x.venue, service: service, serve: x.serveFill}
 	}

@@ -3,37 +3,23 @@ package nasdaq
 import (
 	"encoding/binary"
 	"io"
-	"slices"
-	"time"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
-)
-
-const (
-	stalledAnswerDelay = time.Second
-	// maxUnreadAnswers stands for a socket buffer: answers beyond it are dropped.
-	maxUnreadAnswers = 256
 )
 
 // rerequestConn is the MoldUDP64 re-request server as one client sees it. The protocol
 // has no way to say no, so a request that cannot be served gets no answer.
 type rerequestConn struct {
 	exchange *exchange
-	answers  []answer
-	closed   bool
-}
-
-type answer struct {
-	dueNs  int64
-	packet []byte
+	sim.Answers
 }
 
 func (c *rerequestConn) Write(request []byte, nowNs int64) error {
-	if c.closed {
+	if c.Closed {
 		return io.ErrClosedPipe
 	}
 	session, first, count := c.parse(request)
-	if count == 0 || len(c.answers) == maxUnreadAnswers {
+	if count == 0 || c.Full() {
 		return nil
 	}
 	dueNs := nowNs
@@ -41,14 +27,14 @@ func (c *rerequestConn) Write(request []byte, nowNs int64) error {
 	case sim.Reject, sim.HangUp, sim.Ignore:
 		count = 0
 	case sim.HeartbeatsOnly, sim.QuietHalfway:
-		dueNs += int64(stalledAnswerDelay)
+		dueNs += int64(sim.StalledAnswerDelay)
 	case sim.CloseHalfway:
 		_, fit := c.exchange.AppendPacket(nil, session, first, count)
 		count = fit / 2
 	}
 	if count > 0 {
 		packet, _ := c.exchange.AppendPacket(nil, session, first, count)
-		c.answers = append(c.answers, answer{dueNs, packet})
+		c.Add(dueNs, packet)
 	}
 	return nil
 }
@@ -68,18 +54,3 @@ func (c *rerequestConn) parse(request []byte) (session *sim.Session, first uint6
 	}
 	return nil, 0, 0
 }
-
-func (c *rerequestConn) Read(buf []byte, nowNs int64) (int, error) {
-	if c.closed {
-		return 0, io.EOF
-	}
-	for i, a := range c.answers {
-		if a.dueNs <= nowNs || c.exchange.venue.Healed() {
-			c.answers = slices.Delete(c.answers, i, i+1)
-			return copy(buf, a.packet), nil
-		}
-	}
-	return 0, nil
-}
-
-func (c *rerequestConn) Close() { c.closed = true }

@@ -84,7 +84,7 @@ func (x *exchange) Produce(nowNs int64, left uint64) {
 // Connect implements [sim.Protocol].
 func (x *exchange) Connect(service sim.Service, nowNs int64) sim.Conn {
 	if service == sim.Rerequest {
-		return &rerequestConn{exchange: x}
+		return &rerequestConn{exchange: x, Answers: sim.Answers{Venue: x.venue}}
 	}
 	return &soupConn{exchange: x, service: service, hangUpNs: nowNs + soupLoginAllowanceNs}
 }
