@@ -47,6 +47,18 @@ type Condition struct {
 	SinceNs int64
 }
 
+// Describe returns the condition for a person, such as "stale (gap), lagging".
+func (c Condition) Describe() string {
+	text := c.State.String()
+	if c.Reason != NoReason {
+		text += " (" + c.Reason.String() + ")"
+	}
+	if c.Lagging {
+		text += ", lagging"
+	}
+	return text
+}
+
 // Worst returns the condition that deserves less trust.
 func (c Condition) Worst(other Condition) Condition {
 	lagging := c.Lagging || other.Lagging

@@ -50,7 +50,7 @@ func (w *Witness) WriteText(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	for _, a := range answers {
 		condition := a.channel.condition.Worst(a.facts.State.Condition())
-		fmt.Fprintf(table, "%s on %s at %s\nstate: %s\nstatus: %v\n", a.name, a.channel.name, moment(w.atNs), describe(condition), a.facts.TradingStatus())
+		fmt.Fprintf(table, "%s on %s at %s\nstate: %s\nstatus: %v\n", a.name, a.channel.name, moment(w.atNs), condition.Describe(), a.facts.TradingStatus())
 		if !w.over && w.lastNs < w.atNs {
 			fmt.Fprintf(table, "The files END before that. This is the book as of their last message, at %s\n", moment(w.lastNs))
 		}
@@ -58,17 +58,6 @@ func (w *Witness) WriteText(out io.Writer) error {
 		a.writeMessages(table, w.Messages)
 	}
 	return table.Flush()
-}
-
-func describe(c feed.Condition) string {
-	text := c.State.String()
-	if c.Reason != feed.NoReason {
-		text += " (" + c.Reason.String() + ")"
-	}
-	if c.Lagging {
-		text += ", lagging"
-	}
-	return text
 }
 
 func (a *answer) writeLevels(w io.Writer, depth int) {
@@ -126,7 +115,7 @@ func (a *answer) what(r *feed.Record) string {
 	case feed.KindHalt:
 		return fmt.Sprintf("operational halt: %t", r.Aux != 0)
 	case feed.KindState:
-		return "state " + describe(r.Condition())
+		return "state " + r.Condition().Describe()
 	case feed.KindHole:
 		return fmt.Sprintf("messages lost (%v)", feed.Reason(r.Aux))
 	case feed.KindReload:

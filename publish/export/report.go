@@ -60,6 +60,8 @@ type ChannelReport struct {
 	SuggestedGapDeadline string                `json:"suggested_gap_deadline,omitempty"`
 	Lines                map[string]LineReport `json:"lines"`
 	Losses               []Loss                `json:"losses,omitempty"`
+
+	condition feed.Condition
 }
 
 // LineReport is one line's counters.
@@ -80,7 +82,7 @@ type ShardReport struct {
 // Add appends a channel.
 func (r *Report) Add(name, protocol string, condition feed.Condition, counters *feed.Counters, gaps []feed.Gap) {
 	c := ChannelReport{
-		Name: name, Protocol: protocol, Counters: *counters, Lines: map[string]LineReport{},
+		Name: name, Protocol: protocol, Counters: *counters, Lines: map[string]LineReport{}, condition: condition,
 		State: condition.State.String(), Reason: condition.Reason.String(), Lagging: condition.Lagging, SinceNs: condition.SinceNs,
 	}
 	for i := range counters.Lines {

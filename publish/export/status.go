@@ -34,14 +34,8 @@ func (r *Report) WriteText(out io.Writer) error {
 
 // Standing returns the channel's state with its reason.
 func (c *ChannelReport) Standing() string {
-	text := c.State
-	if c.Reason != "" {
-		text += " (" + c.Reason + ")"
-	}
-	if c.Lagging {
-		text += ", lagging"
-	}
-	if c.Doubtful > 0 && c.State == feed.Live.String() {
+	text := c.condition.Describe()
+	if c.Doubtful > 0 && c.condition.State == feed.Live {
 		text += fmt.Sprintf(", but %d are not", c.Doubtful)
 	}
 	return text
