@@ -104,6 +104,19 @@ func (f *File) HoldsPackets() bool { return f.format != nil }
 // bytes as stored. The size of a pipe is -1.
 func (f *File) Progress() (read, size int64) { return f.read.Load(), f.size }
 
+// Progress adds up that of several files. The size is -1 if one is a pipe.
+func Progress(files []*File) (read, size int64) {
+	for _, file := range files {
+		fileRead, fileSize := file.Progress()
+		if read += fileRead; fileSize < 0 || size < 0 {
+			size = -1
+		} else {
+			size += fileSize
+		}
+	}
+	return read, size
+}
+
 // Close releases the file, and fails a Peek or Next that is waiting for it.
 // It waits for nothing itself, and leaves standard input open.
 func (f *File) Close() (err error) {

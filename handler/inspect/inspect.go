@@ -76,17 +76,7 @@ func (in *Inspection) Run() (*Report, error) {
 
 // Progress returns the bytes read and the files' size, or -1 if one is a pipe.
 // Any goroutine may call it.
-func (in *Inspection) Progress() (read, size int64) {
-	piped := false
-	for _, file := range in.files {
-		fileRead, fileSize := file.Progress()
-		read, size, piped = read+fileRead, size+fileSize, piped || fileSize < 0
-	}
-	if piped {
-		return read, -1
-	}
-	return read, size
-}
+func (in *Inspection) Progress() (read, size int64) { return capture.Progress(in.files) }
 
 // Close closes the files.
 func (in *Inspection) Close() {

@@ -248,17 +248,7 @@ func beat(writer *ring.Writer, stopped *atomic.Bool) (end func()) {
 
 // Progress returns the bytes read and the files' size, or -1 if one is a pipe.
 // Any goroutine may call it.
-func (r *Replay) Progress() (read, size int64) {
-	for _, file := range r.files {
-		fileRead, fileSize := file.Progress()
-		if read += fileRead; fileSize < 0 || size < 0 {
-			size = -1
-		} else {
-			size += fileSize
-		}
-	}
-	return read, size
-}
+func (r *Replay) Progress() (read, size int64) { return capture.Progress(r.files) }
 
 func (r *Replay) closeFiles() {
 	for _, file := range r.files {
