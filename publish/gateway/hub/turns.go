@@ -19,7 +19,10 @@ func (t *turns) add(o *Outbox) {
 
 // wakeSome reports whether it woke any.
 func (t *turns) wakeSome() bool {
-	count := min(len(t.waiting), wakesPerTurn*runtime.GOMAXPROCS(0))
+	count := len(t.waiting)
+	if count > wakesPerTurn { // asking takes the scheduler's lock
+		count = min(count, wakesPerTurn*runtime.GOMAXPROCS(0))
+	}
 	for i, o := range t.waiting[:count] {
 		o.inLine, t.waiting[i] = false, nil
 		o.Nudge()
