@@ -32,6 +32,11 @@ type Counters struct {
 	MaxSkewNs     uint64 `json:"max_skew_ns"`
 	RecoveryNs    uint64 `json:"last_recovery_ns"`
 	Doubtful      uint64 `json:"doubtful_books"`
+
+	Audits          uint64 `json:"audits"`
+	AuditMismatches uint64 `json:"audit_mismatches"`
+	AuditsFailed    uint64 `json:"failed_audits"`
+	Resyncs         uint64 `json:"resyncs"`
 }
 
 // LineCounters are the figures of line A or B.

@@ -27,6 +27,11 @@ type commands struct {
 	Books   booksCommand   `cmd:"" help:"Print a ring's current books as CSV."`
 	Tail    tailCommand    `cmd:"" help:"Print a ring's records as JSON lines."`
 	Status  statusCommand  `cmd:"" help:"Print a ring's health and counters."`
+	Top     topCommand     `cmd:"" help:"Watch a ring's health and counters in the terminal."`
+	Metrics metricsCommand `cmd:"" help:"Serve rings' counters to Prometheus."`
+	Resync  resyncCommand  `cmd:"" help:"Have a running handler reload a channel's books from a snapshot."`
+	Doctor  doctorCommand  `cmd:"" help:"Check a configuration and this host, and say how to mend each finding."`
+	Version versionCommand `cmd:"" help:"Name this build."`
 	Sim     simCommand     `cmd:"" help:"Simulate a venue, on the network or into a file."`
 }
 

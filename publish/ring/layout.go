@@ -79,7 +79,7 @@ type channelHeader struct {
 	standing guarded[Standing]
 	extent   uint64 // entries from this index on have never been written
 	counters feed.Counters
-	_        [31]uint64 // for counters to come
+	_        [27]uint64 // for counters to come
 }
 
 // Standing is what a late reader must know of a channel as a whole.
