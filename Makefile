@@ -1,8 +1,9 @@
 export CGO_ENABLED = 0
 
 DAY ?= bin/day.itch
+DIST ?= bin/dist
 
-.PHONY: build demo test lint lint-js bench clean
+.PHONY: build demo test lint lint-js bench dist clean
 
 build:
 	go build -o bin/twinfeed ./cmd/twinfeed
@@ -29,6 +30,9 @@ bench: build $(DAY)
 
 bin/day.itch: | build
 	bin/twinfeed sim --day-file $@ --symbols 8000 --live-orders 1500000 --messages 30000000 --rate 1000000
+
+dist:
+	scripts/dist.sh '$(DIST)'
 
 clean:
 	rm -rf bin

@@ -26,6 +26,6 @@ func (c *runCommand) Run(ctx context.Context) error {
 	}
 	defer handler.Close()
 	handler.TakeOverProcess()
-	log.Info("running", "ring", ring.PathOf(configuration.Ring), "channels", len(configuration.Channels))
+	announce(log, "running", "ring", ring.PathOf(configuration.Ring), "channels", len(configuration.Channels))
 	return handler.Run(ctx)
 }
