@@ -11,7 +11,7 @@ mkdir -p "$out"
 archives=()
 for arch in amd64 arm64; do
 	stage="$scratch/$arch"
-	GOARCH=$arch go build -trimpath -o "$stage/twinfeed" ./cmd/twinfeed
+	GOARCH=$arch go build -buildvcs=true -trimpath -o "$stage/twinfeed" ./cmd/twinfeed
 	git ls-files -z README.md CHANGELOG.md docs examples scripts publish/c/twinfeed.h publish/python \
 		':!*_test.*' ':!scripts/dist.sh' ':!publish/python/tests' ':!*.gitignore' | xargs -0 cp --parents -t "$stage"
 
