@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/arbitrate"
+	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/publish/export"
 )
 
@@ -17,16 +18,16 @@ const (
 
 	// A capture may have missed the busiest moment, so no size is below the
 	// handler's default. None is above what a configuration accepts.
-	leastSocketMiB, mostSocketMiB = 32, 1023
+	leastSocketMiB, mostSocketMiB = config.DefaultSocketBytes >> 20, 1023
 	leastBufferMiB, mostBufferMiB = arbitrate.DefaultBufferBytes >> 20, 1 << 16
 )
 
 func (c *channel) suggestions() []Suggestion {
 	var socketBytes uint64
 	for _, l := range c.lines {
-		socketBytes = max(socketBytes, l.stall.most.cost(socketOverheadBytes))
+		socketBytes = max(socketBytes, l.stall.most.SocketBytes())
 	}
-	bufferBytes := recoveryToSurvive * c.second.most.cost(bufferOverheadBytes)
+	bufferBytes := recoveryToSurvive * c.second.most.BufferBytes()
 	return []Suggestion{
 		c.gapDeadline(),
 		c.silenceDeadline(),

@@ -1,10 +1,7 @@
 package live
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"net/netip"
 	"os"
 	"sync/atomic"
 
@@ -17,25 +14,16 @@ import (
 // loopDialer joins a loop's group, and turns to its standby after a join that
 // heard nothing. It tries each group once now, so that a mistake stops the start.
 func loopDialer(c *config.Service) (dialer, error) {
-	var groups []udp.Options
-	for i, address := range []config.Address{c.Address, c.Standby} {
-		if address == (config.Address{}) {
-			continue
-		}
-		group, err := netip.ParseAddrPort(address.HostPort)
-		if err != nil {
-			return nil, errors.New("a loop's address must be udp://GROUP:PORT, in numbers")
-		}
-		options := udp.Options{Group: group, Interface: c.Interface, BufferBytes: defaultSocketBytes}
-		if i > 0 {
-			options.Interface = cmp.Or(c.StandbyInterface, c.Interface)
-		}
+	groups, err := c.LoopSockets()
+	if err != nil {
+		return nil, err
+	}
+	for _, options := range groups {
 		socket, err := udp.Open(options)
 		if err != nil {
 			return nil, err
 		}
 		_ = socket.Close()
-		groups = append(groups, options)
 	}
 	var silences atomic.Uint64
 	return func(context.Context) (connection, error) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"os"
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/handler/config"
@@ -17,11 +16,11 @@ func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Servic
 	if c == nil {
 		return nil, nil
 	}
-	password, isSet := os.LookupEnv(c.PasswordEnv)
-	if c.PasswordEnv != "" && !isSet {
-		return nil, fmt.Errorf("%v: password_env names %s, which is not set", service, c.PasswordEnv)
+	login, err := c.Login(channel)
+	if err != nil {
+		return nil, fmt.Errorf("%v: %w", service, err)
 	}
-	dialogue, err := venue.NewDialogue(service, c.Address.Network, feed.Login{User: c.User, Password: password, Channel: channel})
+	dialogue, err := venue.NewDialogue(service, c.Address.Network, login)
 	if err != nil {
 		return nil, fmt.Errorf("%v: %w", service, err)
 	}

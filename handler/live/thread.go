@@ -17,9 +17,6 @@ import (
 )
 
 const (
-	// defaultSocketBytes holds about 14,000 full packets.
-	defaultSocketBytes = 32 << 20
-
 	idleSleep    = 50 * time.Millisecond
 	waitingSleep = 500 * time.Microsecond
 )
@@ -72,10 +69,7 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 		if line == nil {
 			continue
 		}
-		wanted := udp.Options{Group: line.Group, Interface: line.Interface, Source: line.Source, BufferBytes: defaultSocketBytes}
-		if c.SocketBufferMiB != 0 {
-			wanted.BufferBytes = c.SocketBufferMiB << 20
-		}
+		wanted := c.Socket(line)
 		socket, err := udp.Open(wanted)
 		if err != nil {
 			return fmt.Errorf("line %s: %w", feed.LineName(i), err)

@@ -2,7 +2,6 @@ package ring
 
 import (
 	"fmt"
-	"math/bits"
 	"os"
 	"sync/atomic"
 	"time"
@@ -88,16 +87,7 @@ func (o Options) check() error {
 }
 
 func newWriter(file *os.File, id identity, options Options) (*Writer, error) {
-	g := geometry{records: DefaultRecords, channels: uint64(len(options.Channels)), snapshotBytes: DefaultSnapshotBytes}
-	if options.Records != 0 {
-		g.records = 1 << bits.Len(uint(max(options.Records, MinRecords)-1))
-	}
-	if options.SnapshotBytes != 0 {
-		g.snapshotBytes = uint64(options.SnapshotBytes)
-	}
-	for _, channel := range options.Channels {
-		g.instruments = max(g.instruments, uint64(channel.Instruments))
-	}
+	g := options.geometry()
 	// Without this a full file system would show as SIGBUS in the middle of the day.
 	err := error(unix.EINTR)
 	for err == unix.EINTR { //nolint:errorlint // straight from the system call
