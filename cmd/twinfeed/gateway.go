@@ -16,6 +16,9 @@ type gatewayCommand struct {
 	Listen        string   `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Where to serve. Without a host it is loopback (default ${default})."`
 	MetricsListen string   `placeholder:"ADDR" help:"Serve /metrics and /sessions here."`
 
+	State     string        `group:"State" placeholder:"DIR" help:"Keep tickers and candles in this folder across a restart."`
+	SaveEvery time.Duration `group:"State" placeholder:"D" help:"How often to save them, besides at a clean stop (default 1m)."`
+
 	Origin    []string `group:"Access" placeholder:"URL" help:"Another site whose pages may connect, such as https://desk.example.com."`
 	TokenFile string   `group:"Access" placeholder:"FILE" help:"Require one of the bearer tokens in this file, one on a line."`
 	TLSCert   string   `group:"Access" name:"tls-cert" and:"tls" placeholder:"FILE" help:"Serve TLS with this certificate chain."`
@@ -31,7 +34,7 @@ type gatewayCommand struct {
 }
 
 func (c *gatewayCommand) Validate() error {
-	if min(c.MaxSessions, c.MaxSubscriptions, c.QueueKiB, c.AdmitRate, c.QueryRate) < 0 || c.StallTimeout < 0 {
+	if min(c.MaxSessions, c.MaxSubscriptions, c.QueueKiB, c.AdmitRate, c.QueryRate) < 0 || min(c.StallTimeout, c.SaveEvery) < 0 {
 		return errors.New("limits must be above zero")
 	}
 	return nil
@@ -43,7 +46,7 @@ func (c *gatewayCommand) Run(ctx context.Context) error {
 	defer runtime.KeepAlive(make([]byte, 32<<20))
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	g, err := gateway.Listen(gateway.Options{
-		Rings: c.Ring, Listen: c.Listen, MetricsListen: c.MetricsListen,
+		Rings: c.Ring, Listen: c.Listen, MetricsListen: c.MetricsListen, StateDir: c.State, SaveEvery: c.SaveEvery,
 		Origins: c.Origin, TokenFile: c.TokenFile, TLSCert: c.TLSCert, TLSKey: c.TLSKey,
 		MaxSessions: c.MaxSessions, MaxSubscriptions: c.MaxSubscriptions, QueueBytes: c.QueueKiB << 10,
 		AdmitPerSecond: c.AdmitRate, QueriesPerSecond: c.QueryRate, StallTimeout: c.StallTimeout, Spin: c.Spin, Log: log,

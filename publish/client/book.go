@@ -26,6 +26,9 @@ type bookKey struct {
 // Symbol returns the venue's symbol, or its number while that is not known.
 func (b *Book) Symbol() string { return b.key.symbol }
 
+// Named reports whether Symbol is the venue's symbol, and not a number.
+func (b *Book) Named() bool { return b.key.symbol != "" && !b.key.unnamed }
+
 // Channel returns the name of the channel that the book comes from.
 func (b *Book) Channel() string { return b.key.channel }
 

@@ -67,7 +67,11 @@ func (c *channel) take(r *feed.Record) {
 		c.takeWide(r)
 		return
 	}
-	if index >= c.limit || r.Kind >= feed.FirstInternal || r.Seq <= c.floor {
+	if index >= c.limit || r.Kind >= feed.FirstInternal {
+		return
+	}
+	if r.Seq <= c.floor {
+		c.passOver(r)
 		return
 	}
 	if c.lost != feed.NoReason {
@@ -114,6 +118,8 @@ func (c *channel) handOut(slot *instrument, event []feed.Record) {
 		}
 		if !r.Kind.ShowsBook() || !c.syncing && !slot.missing {
 			client.ready = append(client.ready, Update{*r, slot.book, c.name})
+		} else if c.syncing {
+			c.passOver(r)
 		}
 	}
 }

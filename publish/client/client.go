@@ -40,6 +40,9 @@ type Options struct {
 	// FromStart hands out a handler's records from its first, if the ring still has
 	// that one. The books are then those of the past for as long as CatchingUp.
 	FromStart bool
+	// Resume hands out what follows an earlier client's positions, by channel, if the
+	// ring still has that; see Channel.Resumed. Levels from before attaching may be left out.
+	Resume map[string]Position
 }
 
 // Update is a record and the book that it concerns. By the time that any record
@@ -82,7 +85,7 @@ func Attach(name string, options Options) (*Client, error) {
 		name: name, selection: selectionOf(options.Symbols), spin: options.Spin, unawaited: options.Unawaited, maxBookBytes: options.MaxBookBytes,
 		fromStart: options.FromStart, books: map[bookKey]*Book{},
 	}
-	if err := c.attach(); err != nil {
+	if err := c.attach(options.Resume); err != nil {
 		return nil, err
 	}
 	for _, s := range c.shards {
@@ -114,7 +117,7 @@ func Await(ctx context.Context, name string, options Options) (*Client, error) {
 }
 
 // attach replaces the shards with those that the ring has now.
-func (c *Client) attach() error {
+func (c *Client) attach(positions map[string]Position) error {
 	readers, err := ring.Open(c.name)
 	if err != nil {
 		return err
@@ -135,7 +138,9 @@ func (c *Client) attach() error {
 	closeAll(c.shards)
 	c.shards = shards
 	for _, s := range shards {
-		if c.fromStart && s.reader.RewindToStart() {
+		if at, ok := s.sharedPosition(positions); ok {
+			s.resume(at)
+		} else if c.fromStart && s.reader.RewindToStart() {
 			s.begin(hole)
 		} else {
 			s.rebuild(hole)
@@ -230,7 +235,7 @@ func (c *Client) checkHealth() {
 	c.healthDue.Store(false)
 	c.healthTimer.Reset(healthInterval)
 	if c.err = nil; replaced {
-		err := c.attach()
+		err := c.attach(nil)
 		if err == nil {
 			return
 		}

@@ -31,7 +31,8 @@ type shard struct {
 	snapshot ring.Snapshot
 
 	whole      bool   // no record has been passed over since the ring's first
-	attachedAt uint64 // the newest record when it began from the first
+	resumed    bool   // it went on from a Position
+	attachedAt uint64 // the newest record when it began from the first or resumed
 
 	rewoundTo   uint64 // where the last rebuild began
 	lapped      bool   // it was overrun before it had caught up
@@ -70,7 +71,7 @@ func (s *shard) close() {
 func (s *shard) begin(hole feed.Reason) {
 	s.whole, s.attachedAt = true, s.reader.Tail()
 	for _, c := range s.channels {
-		c.condition = feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: s.reader.Heartbeat().UnixNano()}
+		c.condition = s.starting()
 		if hole != feed.NoReason {
 			c.announceHole(hole)
 		}
@@ -85,13 +86,7 @@ func (s *shard) begin(hole feed.Reason) {
 func (s *shard) rebuild(hole feed.Reason) {
 	s.seq, s.unread = s.reader.Rewind(), nil
 	s.rewoundTo, s.lapped, s.interrupted, s.whole = s.seq, false, false, false
-	for _, c := range s.channels {
-		standing := s.reader.Standing(c.number)
-		c.condition, c.standingTo, c.awaitsState = standing.State.Condition(), standing.GoodTo, false
-		c.load(standing.Generation, standing.Floor)
-		c.books.Phase = feed.Phase(standing.Phase)
-		s.interrupted = s.interrupted || standing.Generation == 0
-	}
+	s.loadSnapshots()
 	for s.quietTo = s.reader.Tail(); s.seq < s.quietTo && !s.lapped; {
 		took, _ := s.take()
 		s.lapped = !took
@@ -106,6 +101,20 @@ func (s *shard) rebuild(hole feed.Reason) {
 	}
 	if !s.lapped {
 		s.finishSync()
+	}
+}
+
+func (s *shard) starting() feed.Condition {
+	return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: s.reader.Heartbeat().UnixNano()}
+}
+
+func (s *shard) loadSnapshots() {
+	for _, c := range s.channels {
+		standing := s.reader.Standing(c.number)
+		c.condition, c.standingTo, c.awaitsState = standing.State.Condition(), standing.GoodTo, false
+		c.load(standing.Generation, standing.Floor)
+		c.books.Phase = feed.Phase(standing.Phase)
+		s.interrupted = s.interrupted || standing.Generation == 0
 	}
 }
 

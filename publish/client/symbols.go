@@ -122,6 +122,9 @@ func (c *Client) find(symbol, channel string) *Book {
 	return cmp.Or(c.books[bookKey{symbol, channel, false}], c.books[bookKey{symbol, channel, true}])
 }
 
+// Serves reports whether a book is still the one that its name stands for.
+func (c *Client) Serves(b *Book) bool { return c.books[b.key] == b }
+
 // Books returns the books that the feed has now, by symbol and channel.
 func (c *Client) Books() (books []*Book) {
 	for _, s := range c.shards {

@@ -26,6 +26,9 @@ type Options struct {
 	Listen        string
 	MetricsListen string // no metrics if empty
 
+	StateDir  string // keeps tickers and candles across a restart, unless empty
+	SaveEvery time.Duration
+
 	TLSCert, TLSKey string   // files
 	TokenFile       string   // a bearer token on each line
 	Origins         []string // of other sites whose pages may connect
@@ -70,6 +73,7 @@ type Gateway struct {
 	sessions registry
 	metrics  *metrics
 	status   statusCache
+	state    *stateFolder
 
 	listener, metricsListener net.Listener
 }
@@ -92,6 +96,14 @@ func Listen(options Options) (_ *Gateway, err error) {
 	if g.guard, err = newGuard(&options); err != nil {
 		return nil, err
 	}
+	if g.state, err = openState(&options, g.hub); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil {
+			g.state.close()
+		}
+	}()
 	if g.listener, err = listen(options.Listen); err != nil {
 		return nil, err
 	}
@@ -148,9 +160,10 @@ func (g *Gateway) Run(ctx context.Context) error {
 	if g.metricsListener != nil {
 		serve(1, g.metricsListener, g.metrics.routes())
 	}
+	group.Go(func() { g.state.keep(ctx) })
 	errs[2] = g.hub.Run(ctx)
 	stop()
 	group.Wait()
 	g.sessions.closeAll(shutdownTimeout)
-	return errors.Join(errs[:]...)
+	return errors.Join(errors.Join(errs[:]...), g.state.finish())
 }

@@ -22,6 +22,8 @@ type Stats struct {
 
 	forgottenNs int64 // the latest time of a trade that has left prints
 
+	spansLent, printsLent bool // a Frozen may share their memory
+
 	// Sums of all but the newest minute, so that a trade costs no more late in the day.
 	sums [2]partialSum
 }
@@ -40,6 +42,7 @@ func (s *Stats) Add(c *Clock, p Print) {
 		s.minuteOf(p.TimeNs).merge(&bar)
 	}
 	if len(s.prints) == maxPrints {
+		s.ownPrints()
 		for _, old := range s.prints[:keptPrints/4] {
 			s.forgottenNs = max(s.forgottenNs, old.TimeNs)
 		}
@@ -64,6 +67,9 @@ func (s *Stats) minuteOf(ns int64) *Span {
 	}
 	s.sums = [2]partialSum{}
 	i := search(s.minutes, ns)
+	if i < len(s.minutes) {
+		s.ownSpans()
+	}
 	if i == len(s.minutes) || s.minutes[i].StartNs != startNs {
 		s.minutes = slices.Insert(s.minutes, i, Span{StartNs: startNs, EndNs: startNs + minuteNs})
 	}
@@ -106,10 +112,12 @@ func (s *Stats) MarkHole(c *Clock) {
 func (s *Stats) Break(c *Clock, id uint64) (timeNs int64) {
 	s.evict(c)
 	for i := len(s.prints) - 1; i >= 0; i-- {
-		p := &s.prints[i]
-		if p.ID != id {
+		if s.prints[i].ID != id {
 			continue
 		}
+		s.ownPrints()
+		s.ownSpans()
+		p := &s.prints[i]
 		// An earlier trade with this id is another session's, so the search ends here.
 		stood := p.counted && !p.Broken
 		if p.Broken = true; !stood {
@@ -128,6 +136,7 @@ func (s *Stats) Break(c *Clock, id uint64) (timeNs int64) {
 
 // markForgotten goes back as far as the day in which the window starts.
 func (s *Stats) markForgotten(c *Clock) {
+	s.ownSpans()
 	for _, spans := range [...][]Span{s.days[search(s.days, c.windowNs()):], s.minutes} {
 		for i := 0; i < len(spans) && spans[i].StartNs <= s.forgottenNs; i++ {
 			spans[i].Incomplete = true

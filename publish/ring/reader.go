@@ -138,6 +138,9 @@ func (r *Reader) RewindToStart() bool {
 	return true
 }
 
+// MoveTo moves to just after a record that is not beyond the Tail. Read tells if what follows is gone.
+func (r *Reader) MoveTo(seq uint64) { r.position = seq }
+
 // Horizon returns what Rewind would, without moving.
 func (r *Reader) Horizon() uint64 { return atomic.LoadUint64(&r.header.horizon) }
 

@@ -58,6 +58,9 @@ type Hub struct {
 	upstream  upstream
 	catalogue catalogue
 	scratch   []byte
+
+	kept        Kept     // of lanes that have not turned up yet
+	lastFigures *Figures // once it has stopped
 }
 
 // New returns a hub that has attached to nothing yet.
@@ -77,6 +80,7 @@ func New(options Options) *Hub {
 func (h *Hub) Run(ctx context.Context) error {
 	defer close(h.stopped)
 	defer h.detach()
+	defer h.keepLast()
 	idler, err := newIdler()
 	if err != nil {
 		h.options.Log.Warn("an update may wait a millisecond to be noticed", "cause", err)

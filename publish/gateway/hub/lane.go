@@ -23,6 +23,8 @@ type lane struct {
 	watched map[*instrument]bool // those with topics
 	counted []*instrument        // those with statistics
 
+	unclaimed keptInstruments // restored, and not traded or asked about since
+
 	tradedAs map[feed.Instrument]*client.Book // to see when a traded number gets its symbol
 
 	heardSinceNs int64 // when we attached, or its last hole came
@@ -64,7 +66,9 @@ func (in *instrument) position() uint64 {
 
 func (l *lane) instrumentOf(b *client.Book) *instrument {
 	if b.Data == nil {
-		b.Data = &instrument{book: b, lane: l, epochs: l.epochs, seq: l.source.describe(l.name).Seq}
+		in := &instrument{book: b, lane: l, epochs: l.epochs, seq: l.source.describe(l.name).Seq}
+		b.Data = in
+		l.claim(in)
 	}
 	return b.Data.(*instrument)
 }
@@ -140,7 +144,7 @@ func (l *lane) forget() {
 	for _, in := range l.counted {
 		in.stats, in.traded, in.counted = market.Stats{}, false, false
 	}
-	l.counted = nil
+	l.counted, l.unclaimed = nil, nil
 	l.markMissedStart()
 }
 

@@ -30,7 +30,7 @@ func (s *source) check() (err error) {
 		s.noticeRenaming()
 		return s.client.Err()
 	}
-	if s.client, err = client.Attach(s.name, client.Options{FromStart: true}); errors.Is(err, ring.ErrNoRing) {
+	if s.client, err = client.Attach(s.name, client.Options{FromStart: true, Resume: s.hub.kept.positions(s.name)}); errors.Is(err, ring.ErrNoRing) {
 		if !s.warned {
 			s.hub.options.Log.Warn("waiting for the handler", "cause", err)
 		}
@@ -116,6 +116,7 @@ func (s *source) laneOf(name string) *lane {
 		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{}, clock: clockOf(s.describe(name).Protocol)}
 		s.lanes[name], s.last.heardSinceNs = s.last, Now()
 		s.last.markMissedStart()
+		s.last.goOnFromKept()
 	}
 	return s.last
 }
