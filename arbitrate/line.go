@@ -204,6 +204,12 @@ func (a *Arbiter) measureSkew(frame *feed.Frame, at *Arrival, isNew bool) {
 	case first.end == frame.End && first.line != at.Line && frame.First != frame.End:
 		skew := max(at.AtNs-first.atNs, first.atNs-at.AtNs)
 		a.counters.MaxSkewNs = max(a.counters.MaxSkewNs, uint64(skew))
+		later := &a.counters.Lines[at.Line]
+		if at.AtNs < first.atNs { // it came first, but was read second
+			later = &a.counters.Lines[first.line]
+		}
+		later.Trailed++
+		later.TrailedNs += uint64(skew)
 		first.end = 0
 	}
 }

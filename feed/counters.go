@@ -2,7 +2,7 @@ package feed
 
 // Counters are one channel's figures. They live in the ring's header, so each
 // is a uint64 that only the shard writes, and new ones go at the end.
-// docs/operating.md says what each counts.
+// docs/monitoring.md says what each counts.
 type Counters struct {
 	Lines [2]LineCounters `json:"-"`
 
@@ -37,6 +37,11 @@ type Counters struct {
 	AuditMismatches uint64 `json:"audit_mismatches"`
 	AuditsFailed    uint64 `json:"failed_audits"`
 	Resyncs         uint64 `json:"resyncs"`
+
+	Instruments     uint64 `json:"instruments,omitempty"`
+	InstrumentLimit uint64 `json:"instrument_limit"`
+	BookLimit       uint64 `json:"book_limit_bytes"`
+	BufferLimit     uint64 `json:"buffer_limit_bytes"`
 }
 
 // LineCounters are the figures of line A or B.
@@ -53,4 +58,6 @@ type LineCounters struct {
 	SocketDrops uint64 `json:"socket_drops"`
 	BufferBytes uint64 `json:"socket_buffer_bytes"`
 	Healthy     uint64 `json:"-"` // 1 if heard within the silence deadline
+	Trailed     uint64 `json:"trailed"`
+	TrailedNs   uint64 `json:"trailed_ns"`
 }

@@ -195,6 +195,7 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 		options.Tap = r.tape.Take
 	}
 	r.watch(&options)
+	options.Replayed = true
 	r.shard = shard.New(options)
 	for _, channel := range channels {
 		if err := r.add(channel); err != nil {

@@ -16,7 +16,7 @@ type Win struct {
 }
 
 // poll takes one batch from each line.
-func (c *Channel) poll(now Clock) (count int, drained bool, err error) {
+func (c *Channel) poll(now Clock, latency *stopwatch) (count int, drained bool, err error) {
 	drained = true
 	for line, input := range c.lines {
 		if input == nil {
@@ -27,7 +27,11 @@ func (c *Channel) poll(now Clock) (count int, drained bool, err error) {
 			return count, false, err
 		}
 		for i := range packets {
+			next := c.stream.Next()
 			c.Offer(line, &packets[i], now)
+			if c.stream.Next() != next && c.frozen == feed.NoReason {
+				latency.start(packets[i].ReceivedNs)
+			}
 		}
 		c.Flush()
 		count, drained = count+len(packets), drained && !more

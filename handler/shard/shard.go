@@ -30,6 +30,8 @@ type Options struct {
 	Won func(Win)
 	// Report is told what an operator should know. It must not block.
 	Report func(Event)
+	// Replayed says that the clock is not the present one, so that no latency is measured.
+	Replayed bool
 }
 
 // Shard is the channels of one thread.
@@ -37,6 +39,7 @@ type Shard struct {
 	Channels []*Channel
 
 	options Options
+	latency stopwatch
 	dropsNs int64
 	marks   []mark // by channel, as Changed last saw them
 }
@@ -46,7 +49,7 @@ func New(options Options) *Shard {
 	if options.Report == nil {
 		options.Report = func(Event) {}
 	}
-	return &Shard{options: options}
+	return &Shard{options: options, latency: newStopwatch(&options)}
 }
 
 // Add appends a channel, which must be the next one that the ring describes.
@@ -54,6 +57,8 @@ func (s *Shard) Add(options ChannelOptions) (*Channel, error) {
 	c, err := newChannel(options, len(s.Channels), &s.options)
 	if err == nil {
 		s.Channels, s.marks = append(s.Channels, c), append(s.marks, mark{})
+		s.latency.addChannel()
+		c.showLimits(&options)
 	}
 	return c, err
 }
@@ -69,12 +74,16 @@ func (s *Shard) Close() {
 // Step polls every line once, does what has become due, and returns how much it
 // did. It fails only if an input does.
 func (s *Shard) Step(now Clock) (work int, err error) {
+	s.latency.stop(now)
 	for _, c := range s.Channels {
-		packets, drained, err := c.poll(now)
+		packets, drained, err := c.poll(now, &s.latency)
 		if err != nil {
 			return work, err
 		}
-		work += packets + c.Tick(now, drained)
+		if done := packets + c.Tick(now, drained); done > 0 {
+			work += done
+			c.countInstruments()
+		}
 	}
 	if work == 0 {
 		work = s.tidy()

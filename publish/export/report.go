@@ -77,7 +77,32 @@ type ShardReport struct {
 	Epoch   string `json:"epoch"`
 	Records uint64 `json:"records"`
 	ring.ShardCounters
+	SnapshotLimit uint64         `json:"snapshot_limit_bytes"`
+	HeartbeatNs   int64          `json:"heartbeat,string"`
+	Latency       *LatencyReport `json:"latency,omitempty"`
+
+	Histogram ring.Latency `json:"-"`
 }
+
+// LatencyReport is the time from kernel receive to publish.
+type LatencyReport struct {
+	Packets uint64        `json:"packets"`
+	P50     time.Duration `json:"p50_ns"`
+	P99     time.Duration `json:"p99_ns"`
+	P999    time.Duration `json:"p999_ns"`
+	Max     time.Duration `json:"max_ns"`
+}
+
+// SummariseLatency returns nil if no packet was timed.
+func SummariseLatency(l *ring.Latency) *LatencyReport {
+	if l.Count() == 0 {
+		return nil
+	}
+	return &LatencyReport{l.Count(), l.Quantile(0.5), l.Quantile(0.99), l.Quantile(0.999), l.Quantile(1)}
+}
+
+// Condition returns what holds for every book of the channel.
+func (c *ChannelReport) Condition() feed.Condition { return c.condition }
 
 // Add appends a channel.
 func (r *Report) Add(name, protocol string, condition feed.Condition, counters *feed.Counters, gaps []feed.Gap) {
@@ -123,14 +148,18 @@ func ReadStatus(name string) (*Report, error) {
 	}
 	r := &Report{}
 	for _, reader := range readers {
-		alive := reader.Alive()
-		r.Shards = append(r.Shards, ShardReport{alive, reader.PID(), Epoch(reader.Epoch()), reader.Tail(), reader.ShardCounters()})
+		shard := ShardReport{
+			Alive: reader.Alive(), PID: reader.PID(), Epoch: Epoch(reader.Epoch()), Records: reader.Tail(), ShardCounters: reader.ShardCounters(),
+			SnapshotLimit: reader.SnapshotLimit(), HeartbeatNs: reader.Heartbeat().UnixNano(), Histogram: reader.Latency(),
+		}
+		shard.Latency = SummariseLatency(&shard.Histogram)
+		r.Shards = append(r.Shards, shard)
 		gaps := reader.Gaps()
 		for number, channel := range reader.Channels() {
 			standing, counters := reader.Standing(number), reader.Counters(number)
 			condition := standing.State.Condition()
-			if !alive {
-				condition = feed.Condition{State: feed.Stale, Reason: feed.ReasonWriterGone, SinceNs: reader.Heartbeat().UnixNano()}.Worst(condition)
+			if !shard.Alive {
+				condition = feed.Condition{State: feed.Stale, Reason: feed.ReasonWriterGone, SinceNs: shard.HeartbeatNs}.Worst(condition)
 			}
 			r.Add(channel.Name, channel.Protocol, condition, &counters, slices.DeleteFunc(slices.Clone(gaps), func(g feed.Gap) bool { return int(g.Channel) != number }))
 		}

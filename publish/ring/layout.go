@@ -6,6 +6,8 @@
 package ring
 
 import (
+	"unsafe"
+
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/mem"
@@ -20,9 +22,12 @@ const (
 	// MaxNameBytes bounds a channel's name.
 	MaxNameBytes = 64
 
-	maxProtocolBytes = 16
-	pageBytes        = 4096
-	beyondAnyFile    = 1 << 40
+	maxProtocolBytes    = 16
+	channelCounterBytes = 640
+	pageBytes           = 4096
+	shardCountersOffset = 400
+	latencyOffset       = 488
+	beyondAnyFile       = 1 << 40
 )
 
 // A ring's file is, each part starting on a page:
@@ -52,6 +57,8 @@ type header struct {
 	heartbeatNs uint64
 	closed      uint64
 	counters    ShardCounters
+	_           [latencyOffset - shardCountersOffset - unsafe.Sizeof(ShardCounters{})]byte // for counters to come
+	latency     Latency
 }
 
 type geometry struct {
@@ -79,7 +86,7 @@ type channelHeader struct {
 	standing guarded[Standing]
 	extent   uint64 // entries from this index on have never been written
 	counters feed.Counters
-	_        [27]uint64 // for counters to come
+	_        [channelCounterBytes - unsafe.Sizeof(feed.Counters{})]byte // for counters to come
 }
 
 // Standing is what a late reader must know of a channel as a whole.

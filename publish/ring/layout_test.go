@@ -16,7 +16,7 @@ func TestLayoutIsThatOfVersionOne(t *testing.T) {
 		value any
 		want  string
 	}{
-		{header{}, "magic@0 version@8 geometry@16 identity@48 waits@80 tail@128 claim@256 horizon@264 heartbeatNs@384 closed@392 counters@400 =448"},
+		{header{}, "magic@0 version@8 geometry@16 identity@48 waits@80 tail@128 claim@256 horizon@264 heartbeatNs@384 closed@392 counters@400 latency@488 =1024"},
 		{geometry{}, "records@0 channels@8 instruments@16 snapshotBytes@24 =32"},
 		{identity{}, "epoch@0 shard@8 shards@16 pid@24 =32"},
 		{channelHeader{}, "name@0 protocol@64 standing@80 extent@184 counters@192 =832"},

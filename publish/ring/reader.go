@@ -197,6 +197,9 @@ func (r *Reader) Counters(channel int) feed.Counters { return load(&r.channels[c
 // ShardCounters returns the shard's own counters.
 func (r *Reader) ShardCounters() ShardCounters { return load(&r.header.counters) }
 
+// SnapshotLimit returns the bytes that there are for snapshots.
+func (r *Reader) SnapshotLimit() uint64 { return uint64(len(r.blocks)) }
+
 func load[T any](shared *T) (copied T) {
 	words := mem.Words(&copied)
 	for i := range words {
