@@ -418,7 +418,7 @@ components:
         feeds: {type: array, items: {$ref: "#/components/schemas/Feed"}}
     Feed:
       type: object
-      description: operating.md says what each counter counts.
+      description: monitoring.md says what each counter counts.
       required:
         [name, protocol, state, lagging, since, lines, messages, gaps, lost, resets, unknown_messages,
          extended_messages, inconsistent, crossed, crossed_while_trading, trades, volume, breaks, retransmits,
@@ -459,6 +459,14 @@ components:
         max_skew_ns: {$ref: "#/components/schemas/Count"}
         last_recovery_ns: {$ref: "#/components/schemas/Count"}
         doubtful_books: {$ref: "#/components/schemas/Count"}
+        audits: {$ref: "#/components/schemas/Count"}
+        audit_mismatches: {$ref: "#/components/schemas/Count"}
+        failed_audits: {$ref: "#/components/schemas/Count"}
+        resyncs: {$ref: "#/components/schemas/Count"}
+        instruments: {$ref: "#/components/schemas/Count"}
+        instrument_limit: {$ref: "#/components/schemas/Count"}
+        book_limit_bytes: {$ref: "#/components/schemas/Count"}
+        buffer_limit_bytes: {$ref: "#/components/schemas/Count"}
         duplicates: {$ref: "#/components/schemas/Count"}
         reordered: {$ref: "#/components/schemas/Count"}
         late: {$ref: "#/components/schemas/Count"}
@@ -482,6 +490,8 @@ components:
         stray: {$ref: "#/components/schemas/Count"}
         socket_drops: {$ref: "#/components/schemas/Count"}
         socket_buffer_bytes: {$ref: "#/components/schemas/Count"}
+        trailed: {$ref: "#/components/schemas/Count"}
+        trailed_ns: {$ref: "#/components/schemas/Count"}
     Health:
       type: object
       required: [alive]
