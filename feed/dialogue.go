@@ -1,5 +1,10 @@
 package feed
 
+import "errors"
+
+// ErrGone is a dialogue's word that the server no longer has the first number asked for.
+var ErrGone = errors.New("server starts after the sequence number asked for")
+
 // Service is one of a venue's ways to repair a loss.
 type Service uint8
 

@@ -54,9 +54,8 @@ type Recovery struct {
 	asked     uint64 // the stream's highest number then
 	served    uint64 // the end of the gap that the retransmission last counted
 	reached   uint64 // how far the source has got
-	loaded    uint64 // a complete snapshot's first number to apply, or 0
-	loadedNs  int64
-	foreign   bool // it names another session than the lines do
+	loaded    download
+	gone      feed.Hole // the retransmission server has said that it no longer has its start
 
 	// escalated is set by a failed retransmission and cleared by a snapshot's
 	// outcome, so that the two take turns.
@@ -83,10 +82,7 @@ func New(options Options, stream *arbitrate.Arbiter, owner Owner, counters *feed
 // CanRepair reports whether some source could make up for a hole. If not, it
 // should be passed.
 func (r *Recovery) CanRepair(hole feed.Hole, nowNs int64) bool {
-	if r.looped && r.active == nil && r.retransmission != nil && !r.retransmission.budget.allows(nowNs) {
-		return false // it has just failed or is used up, and the loop is there
-	}
-	return r.snapshot != nil || r.canRetransmit(hole)
+	return r.snapshot != nil || r.canRetransmit(hole) && r.worthWaiting(nowNs)
 }
 
 // HasSnapshots reports whether books can be replaced whole.
@@ -94,13 +90,6 @@ func (r *Recovery) HasSnapshots() bool { return r.snapshot != nil }
 
 // Active reports whether an attempt is under way.
 func (r *Recovery) Active() bool { return r.active != nil }
-
-func (r *Recovery) canRetransmit(hole feed.Hole) bool {
-	if r.retransmission == nil || r.stream.Highest()-hole.First > r.rules.RetransmitDepth {
-		return false
-	}
-	return r.snapshot == nil && !r.looped || hole.End-hole.First <= r.retransmission.MaxHole
-}
 
 // Step begins or continues what the stream needs, and returns how much it did.
 // A held stream needs a snapshot. unixNs stamps what is retransmitted.
@@ -137,6 +126,9 @@ func (r *Recovery) Step(nowNs, unixNs int64) (work int) {
 		err = errOverflow
 	}
 	if err != nil {
+		if service == feed.Retransmission && errors.Is(err, feed.ErrGone) {
+			r.gone, _ = r.stream.Gap()
+		}
 		r.counters.Failed++
 		r.escalated = service == feed.Retransmission && r.snapshot != nil
 		r.active.budget.fail(nowNs, r.random)
@@ -167,7 +159,7 @@ func (r *Recovery) begin(nowNs int64) (work int) {
 		return 0
 	}
 	r.overflows, r.asked = r.counters.Overflows, r.stream.Highest()
-	r.served, r.reached, r.loaded = 0, 0, 0
+	r.served, r.reached, r.loaded = 0, 0, download{}
 	r.active.begin(nowNs)
 	return 1
 }
@@ -177,46 +169,5 @@ func (r *Recovery) Abandon(nowNs int64) {
 	if r.active != nil {
 		r.active.end(nowNs)
 		r.active = nil
-	}
-}
-
-// retransmit fills gaps for as long as the stream has them, on one connection.
-func (r *Recovery) retransmit(nowNs, unixNs int64) (work int, err error) {
-	c := r.retransmission
-	for taken := 0; ; work++ {
-		hole, open := r.stream.Gap()
-		if r.stream.Held() || open && !r.canRetransmit(hole) {
-			r.Abandon(nowNs) // only a snapshot will do now
-			return work, nil
-		}
-		c.speak(hole, nowNs)
-		if !open {
-			c.progressNs = nowNs // it is the buffer's turn
-		}
-		if !open || taken >= sliceBytes {
-			return work, nil
-		}
-		used, err := c.hear(nowNs)
-		if used == 0 || err != nil {
-			return work, err
-		}
-		taken += used
-		frame := &c.reply.Frame
-		if frame.First == frame.End {
-			continue
-		}
-		filled, err := r.stream.Fill(frame, unixNs)
-		if err != nil {
-			return work, err
-		}
-		if filled > 0 && hole.First >= r.served {
-			r.served = hole.End
-			r.counters.Retransmits++
-			c.budget.succeed()
-		}
-		r.counters.Retransmitted += filled
-		if frame.End > r.reached && frame.End <= r.stream.Next() && frame.Session == hole.Session {
-			r.reached, c.progressNs = frame.End, nowNs
-		}
 	}
 }

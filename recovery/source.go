@@ -90,6 +90,19 @@ func (c *conversation) send(data []byte, nowNs int64) {
 	}
 }
 
+// read hands a slice of replies to use, or fewer if that wants no more.
+func (c *conversation) read(nowNs int64, use func(*feed.Reply) (more bool, err error)) (work int, err error) {
+	for taken, more := 0, true; more && err == nil && taken < sliceBytes; work++ {
+		var used int
+		if used, err = c.hear(nowNs); used == 0 || err != nil {
+			break
+		}
+		taken += used
+		more, err = use(&c.reply)
+	}
+	return work, err
+}
+
 // hear puts the next reply in c.reply and says how many bytes it took: 0 if
 // none has come.
 func (c *conversation) hear(nowNs int64) (used int, err error) {

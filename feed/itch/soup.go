@@ -20,12 +20,11 @@ const (
 )
 
 var (
-	errCredentials   = errors.New("login rejected: user or password not accepted")
-	errSession       = errors.New("login rejected: session not available")
-	errSessionEnded  = errors.New("server ended its session")
-	errNotSoup       = errors.New("reply is not SoupBinTCP")
-	errOtherSession  = errors.New("server logged us in to another session")
-	errStartsTooLate = errors.New("server starts after the sequence number asked for")
+	errCredentials  = errors.New("login rejected: user or password not accepted")
+	errSession      = errors.New("login rejected: session not available")
+	errSessionEnded = errors.New("server ended its session")
+	errNotSoup      = errors.New("reply is not SoupBinTCP")
+	errOtherSession = errors.New("server logged us in to another session")
 
 	clientHeartbeat = []byte{0, 1, 'R'}
 	logout          = []byte{0, 1, 'O'}
@@ -167,7 +166,7 @@ func (s *soup) accept(payload []byte) (err error) {
 		}
 	}
 	if s.next > s.asked.First {
-		return errStartsTooLate
+		return feed.ErrGone
 	}
 	s.accepted = true
 	return nil

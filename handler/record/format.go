@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 
+	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/handler/shard"
 )
 
@@ -71,7 +72,7 @@ func bit(set bool) int64 {
 }
 
 // outcomes stand for errors, whose own text may quote a password.
-var outcomes = [...]error{nil, io.EOF, errors.New("it failed in the recorded run, whose log has the cause")}
+var outcomes = [...]error{nil, io.EOF, errors.New("it failed in the recorded run, whose log has the cause"), feed.ErrGone}
 
 func outcomeOf(err error) int64 {
 	switch {
@@ -79,6 +80,8 @@ func outcomeOf(err error) int64 {
 		return 0
 	case errors.Is(err, io.EOF):
 		return 1
+	case errors.Is(err, feed.ErrGone):
+		return 3
 	}
 	return 2
 }

@@ -232,3 +232,37 @@ func TestFullBooksFreezeUntilANewSession(t *testing.T) {
 	r.sendPacket(lineA, header(nil, tomorrow, 1, 0))
 	r.wantState(feed.Live, feed.NoReason)
 }
+
+func TestHolePastTheServersWindowIsPassed(t *testing.T) {
+	replay := newServer(false, 51)
+	replay.oldest = 15
+	r := newRig(t, ChannelOptions{Retransmission: sourceOf(t, replay)})
+	r.send(lineA, 1, 11)
+	r.send(lineA, 21, 31)
+	r.wait(pastGap)
+	r.wantState(feed.Partial, feed.ReasonGap)
+	r.send(lineA, 41, 51)
+	r.wait(time.Second)
+	r.wantHoles(span{11, 10}) // the server still had the second
+	r.wantCount("next", r.Counters.Next, 51)
+}
+
+func TestServerThatNeverServesAHoleIsGivenUp(t *testing.T) {
+	replay := newServer(false, 71)
+	replay.refuses = true
+	r := newRig(t, ChannelOptions{Retransmission: sourceOf(t, replay)})
+	r.send(lineA, 1, 11)
+	r.send(lineA, 21, 31)
+	r.idle(31, 3*time.Minute)
+	r.wantState(feed.Partial, feed.ReasonGap)
+	r.send(lineA, 41, 51)
+	r.wait(pastGap)
+	r.wantHoles(span{11, 10}, span{31, 10})
+
+	replay.refuses = false
+	r.idle(51, 10*time.Second)
+	r.send(lineA, 61, 71)
+	r.wait(pastGap)
+	r.wantHoles(span{11, 10}, span{31, 10})
+	r.wantCount("next", r.Counters.Next, 71)
+}

@@ -74,6 +74,7 @@ type server struct {
 	session  string
 	end      uint64 // it has the messages before this one
 	stallAt  uint64 // from this message on it sends only heartbeats
+	oldest   uint64 // it has forgotten the messages before this one
 	refuses  bool
 
 	logins   []int64 // their times
@@ -97,6 +98,7 @@ func (s *server) Write(data []byte, nowNs int64) {
 	}
 	s.logins = append(s.logins, nowNs)
 	s.next, _ = strconv.ParseUint(string(bytes.TrimSpace(data[len(data)-20:])), 10, 64)
+	s.next = max(s.next, s.oldest)
 	s.out = append(append(s.out, 0, 31, 'A'), s.session...)
 	s.appendNumber(s.next)
 }
