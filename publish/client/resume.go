@@ -94,6 +94,6 @@ func (c *channel) passOver(r *feed.Record) {
 		c.announce(feed.Record{Kind: feed.KindTime, VenueNs: r.VenueNs, VenueSeq: r.VenueSeq})
 	}
 	if isPrint(*r) || r.Kind == feed.KindHole {
-		c.announceHole(feed.ReasonOverrun)
+		c.announceHole(feed.ReasonJoinedLate)
 	}
 }

@@ -162,6 +162,12 @@ func (s *Stats) withdraw(broken *Print) {
 	}
 }
 
+// Expired reports whether the last trade or hole is older than the days that are kept.
+func (s *Stats) Expired(c *Clock) bool {
+	oldestNs := c.NowNs - keptDays*int64(Day)
+	return search(s.minutes, oldestNs) == len(s.minutes) && search(s.days, oldestNs) == len(s.days)
+}
+
 // Recent returns up to limit of the latest trades that stand, oldest first.
 func (s *Stats) Recent(limit int) (prints []Print) {
 	for i := len(s.prints) - 1; i >= 0 && len(prints) < limit; i-- {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/twinfeed/twinfeed/publish/client"
@@ -73,6 +74,8 @@ func (l *lane) goOnFromKept() {
 		log.Warn("the figures start afresh, since the channel has another protocol", "was", k.protocol)
 		return
 	}
+	// Otherwise a venue's expired contracts would gather for ever.
+	maps.DeleteFunc(k.instruments, func(_ bookName, in *keptInstrument) bool { return in.stats.Expired(&k.clock) })
 	log.Info("figures restored", "instruments", len(k.instruments), "resumed", channel.Resumed)
 	if l.restore(k); channel.Resumed {
 		return
