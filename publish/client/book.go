@@ -32,6 +32,15 @@ func (b *Book) Named() bool { return b.key.symbol != "" && !b.key.unnamed }
 // Channel returns the name of the channel that the book comes from.
 func (b *Book) Channel() string { return b.key.channel }
 
+// Seq returns that of the last record taken from the book's shard. While an event
+// is handed out, that is its last. It is 0 if the instrument is not known.
+func (b *Book) Seq() uint64 {
+	if b.channel == nil {
+		return 0
+	}
+	return b.channel.shard.seq
+}
+
 // Condition says how far to trust the book: the worst of what holds for the
 // handler, the channel and the instrument.
 func (b *Book) Condition() feed.Condition {

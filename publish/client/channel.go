@@ -28,6 +28,7 @@ type channel struct {
 	lost     feed.Reason // why there are no books until the next reset or reload, if so
 	lossTold bool        // the hole that this makes has been announced
 
+	loaded  bool // since the journal's last entry
 	scratch []feed.Record
 }
 
@@ -49,9 +50,9 @@ func (c *channel) shown() feed.Condition {
 	case c.syncing:
 		return feed.Condition{State: feed.Syncing, Reason: feed.ReasonStarting, SinceNs: c.condition.SinceNs}
 	case c.shard.writer.State != feed.Live:
-		return c.shard.writer.Worst(c.condition) // of two reasons to be stale, this is the graver
+		return c.shard.client.doubted(c.shard.writer.Worst(c.condition)) // of two reasons to be stale, this is the graver
 	}
-	return c.condition
+	return c.shard.client.doubted(c.condition)
 }
 
 func (c *channel) slot(index int) *instrument {

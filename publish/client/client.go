@@ -65,6 +65,7 @@ type Client struct {
 	fromStart    bool
 	maxBookBytes int
 
+	epoch  uint64
 	shards []*shard
 	turn   int
 	books  map[bookKey]*Book
@@ -72,6 +73,12 @@ type Client struct {
 	ready  []Update
 	handed int
 	err    error
+
+	doubt      feed.Condition
+	journal    *journal // if one is kept
+	loaded     bool     // some channel is, since the journal's last entry
+	mirror     *Mirror  // if it is one
+	leaderLags bool     // the client that it mirrors does
 
 	// A timer raises healthDue, so that Poll need not read the clock.
 	healthDue   atomic.Bool
@@ -124,7 +131,7 @@ func (c *Client) attach(positions map[string]Position) error {
 	}
 	shards := make([]*shard, len(readers))
 	for i, reader := range readers {
-		shards[i] = &shard{client: c, reader: reader}
+		shards[i] = &shard{client: c, number: i, reader: reader}
 		err = errors.Join(err, shards[i].open())
 	}
 	if err != nil {
@@ -136,7 +143,7 @@ func (c *Client) attach(positions map[string]Position) error {
 		hole = feed.ReasonWriterGone
 	}
 	closeAll(c.shards)
-	c.shards = shards
+	c.shards, c.epoch = shards, readers[0].Epoch()
 	for _, s := range shards {
 		if at, ok := s.sharedPosition(positions); ok {
 			s.resume(at)
@@ -157,7 +164,9 @@ func closeAll(shards []*shard) {
 
 // Close detaches. Every book is empty and syncing afterwards.
 func (c *Client) Close() {
-	c.healthTimer.Stop()
+	if c.healthTimer != nil {
+		c.healthTimer.Stop()
+	}
 	closeAll(c.shards)
 	c.shards, c.ready, c.handed = nil, nil, 0
 }
@@ -167,7 +176,7 @@ func (c *Client) Epoch() uint64 {
 	if c.shards == nil {
 		return 0
 	}
-	return c.shards[0].reader.Epoch()
+	return c.epoch
 }
 
 // Poll returns the next update, or nil if there is none. It never waits. The
@@ -182,12 +191,18 @@ func (c *Client) Poll() *Update {
 	if len(c.ready) == 0 && !c.advance() {
 		return nil
 	}
+	if c.loaded && c.journal != nil {
+		c.journal.addImage(c)
+	}
 	c.handed++
 	return &c.ready[c.handed-1]
 }
 
 // advance applies records until one makes an update, taking the shards in turn.
 func (c *Client) advance() bool {
+	if c.mirror != nil {
+		return c.mirror.advance()
+	}
 	for range c.shards {
 		if c.turn++; c.turn >= len(c.shards) {
 			c.turn = 0

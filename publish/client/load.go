@@ -3,6 +3,7 @@ package client
 import (
 	"slices"
 
+	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 )
 
@@ -10,6 +11,7 @@ import (
 // them until the reader has reached the newest.
 func (c *channel) load(generation, floor uint64) {
 	c.clear()
+	c.markLoaded()
 	if !c.syncing {
 		c.shard.syncing++
 	}
@@ -37,11 +39,17 @@ func (c *channel) load(generation, floor uint64) {
 	}
 }
 
+func (c *channel) markLoaded() { c.loaded, c.shard.client.loaded = true, true }
+
+func listFacts(facts *book.Facts) [5]*feed.Record {
+	return [...]*feed.Record{&facts.Symbol, &facts.Definition, &facts.Status, &facts.Halt, &facts.State}
+}
+
 // restore applies the snapshot that was just read, as the records it stands for.
 func (c *channel) restore(index int) {
 	snapshot := &c.shard.snapshot
 	records, facts := c.scratch[:0], &snapshot.Facts
-	for _, fact := range [...]*feed.Record{&facts.Symbol, &facts.Definition, &facts.Status, &facts.Halt, &facts.State} {
+	for _, fact := range listFacts(facts) {
 		if fact.Kind != 0 && fact.Kind < feed.FirstInternal && fact.Instrument.Index() == index {
 			records = append(records, *fact)
 		}

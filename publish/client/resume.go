@@ -16,7 +16,7 @@ type Position struct {
 func (c *Client) Position(name string) Position {
 	for _, s := range c.shards {
 		if slices.ContainsFunc(s.channels, func(channel *channel) bool { return channel.name == name }) {
-			return Position{s.reader.Epoch(), max(s.seq, s.quietTo), s.heldPrints()}
+			return Position{c.epoch, max(s.seq, s.quietTo), s.heldPrints()}
 		}
 	}
 	return Position{}

@@ -15,7 +15,8 @@ const readAhead = 256
 // shard follows one file of the ring.
 type shard struct {
 	client   *Client
-	reader   *ring.Reader
+	number   int
+	reader   *ring.Reader // nil in a Mirror
 	channels []*channel
 	writer   feed.Condition
 
@@ -43,7 +44,17 @@ func (s *shard) open() error {
 	if s.client.spin {
 		s.reader.Warm()
 	}
-	for number, described := range s.reader.Channels() {
+	if err := s.addChannels(s.reader.Channels()); err != nil {
+		return err
+	}
+	if s.writer = s.writerCondition(); s.client.unawaited {
+		return nil
+	}
+	return s.reader.Join()
+}
+
+func (s *shard) addChannels(channels []ring.Channel) error {
+	for number, described := range channels {
 		books, err := book.New(book.Options{Instruments: described.Instruments, MaxBytes: s.client.maxBookBytes})
 		if err != nil {
 			return err
@@ -53,10 +64,7 @@ func (s *shard) open() error {
 			filter: s.client.selection.symbolsOn(described.Name),
 		})
 	}
-	if s.writer = s.writerCondition(); s.client.unawaited {
-		return nil
-	}
-	return s.reader.Join()
+	return nil
 }
 
 func (s *shard) close() {
@@ -64,13 +72,16 @@ func (s *shard) close() {
 		c.clear()
 		c.books.Close()
 	}
-	s.reader.Close()
+	if s.reader != nil {
+		s.reader.Close()
+	}
 }
 
 // begin starts with no books before the ring's first record, as the writer did.
 func (s *shard) begin(hole feed.Reason) {
 	s.whole, s.attachedAt = true, s.reader.Tail()
 	for _, c := range s.channels {
+		c.markLoaded()
 		c.condition = s.starting()
 		if hole != feed.NoReason {
 			c.announceHole(hole)
@@ -163,11 +174,22 @@ func (s *shard) take() (took bool, err error) {
 		return false, ring.ErrOverrun // by damage, but the cure is the same
 	}
 	s.unread = s.unread[1:]
+	if s.client.journal == nil {
+		s.apply(r)
+		return true, nil
+	}
+	taken := *r // which may be restated
+	if s.apply(&taken); !s.client.loaded {
+		s.client.journal.addRecord(s, r)
+	}
+	return true, nil
+}
+
+func (s *shard) apply(r *feed.Record) {
 	s.seq++
 	if number := r.Instrument.Channel(); number < len(s.channels) {
 		s.channels[number].take(r)
 	}
-	return true, nil
 }
 
 func (s *shard) finishSync() {
@@ -186,10 +208,16 @@ func (s *shard) writerCondition() feed.Condition {
 // checkWriter announces that the writer has gone or come back, if it has.
 func (s *shard) checkWriter() (alive bool) {
 	if writer := s.writerCondition(); writer.State != s.writer.State {
-		s.writer = writer
-		for _, c := range s.channels {
-			c.announceCondition()
+		if s.setWriter(writer); s.client.journal != nil {
+			s.client.journal.addWriter(s)
 		}
 	}
 	return s.writer.State == feed.Live
+}
+
+func (s *shard) setWriter(writer feed.Condition) {
+	s.writer = writer
+	for _, c := range s.channels {
+		c.announceCondition()
+	}
 }

@@ -23,6 +23,7 @@ import (
 // Options describe a gateway. A zero limit takes its default.
 type Options struct {
 	Rings         []string
+	Relays        RelayOptions
 	Listen        string
 	MetricsListen string // no metrics if empty
 
@@ -74,6 +75,7 @@ type Gateway struct {
 	metrics  *metrics
 	status   statusCache
 	state    *stateFolder
+	tier     tier
 
 	listener, metricsListener net.Listener
 }
@@ -82,8 +84,16 @@ type Gateway struct {
 func Listen(options Options) (_ *Gateway, err error) {
 	options.fillDefaults()
 	g := &Gateway{options: options, admit: rate.NewLimiter(rate.Limit(options.AdmitPerSecond), options.AdmitPerSecond)}
+	defer func() {
+		if err != nil {
+			g.tier.close()
+		}
+	}()
+	if err = g.tier.open(&options); err != nil {
+		return nil, err
+	}
 	g.hub = hub.New(hub.Options{
-		Rings: options.Rings, MaxSubscriptions: options.MaxSubscriptions, Heartbeat: options.Heartbeat,
+		Rings: options.Rings, Origin: g.tier.origin, From: g.tier.followers, MaxSubscriptions: options.MaxSubscriptions, Heartbeat: options.Heartbeat,
 		ResumeFor: resumeFor, Spin: options.Spin, Log: options.Log,
 	})
 	g.metrics = newMetrics(g)
@@ -161,6 +171,8 @@ func (g *Gateway) Run(ctx context.Context) error {
 		serve(1, g.metricsListener, g.metrics.routes())
 	}
 	group.Go(func() { g.state.keep(ctx) })
+	defer g.tier.close()
+	group.Go(func() { g.runTier(ctx) })
 	errs[2] = g.hub.Run(ctx)
 	stop()
 	group.Wait()

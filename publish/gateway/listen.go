@@ -13,14 +13,18 @@ import (
 // unsentBytes caps what waits in the kernel, where it could not be conflated.
 const unsentBytes = 16 << 10
 
-// listen takes a bare port, or an address without a host, as loopback.
-func listen(address string) (net.Listener, error) {
+// withHost takes a bare port, or an address without a host, as loopback.
+func withHost(address string) string {
 	if !strings.Contains(address, ":") {
 		address = ":" + address
 	}
 	if strings.HasPrefix(address, ":") {
 		address = "127.0.0.1" + address
 	}
+	return address
+}
+
+func listen(address string) (net.Listener, error) {
 	// Connections inherit the option. Multipath TCP would ignore it on older kernels.
 	config := net.ListenConfig{Control: func(_, _ string, raw syscall.RawConn) (err error) {
 		return cmp.Or(raw.Control(func(fd uintptr) {
@@ -28,5 +32,5 @@ func listen(address string) (net.Listener, error) {
 		}), err)
 	}}
 	config.SetMultipathTCP(false)
-	return config.Listen(context.Background(), "tcp", address)
+	return config.Listen(context.Background(), "tcp", withHost(address))
 }

@@ -33,8 +33,12 @@ func newMetrics(g *Gateway) *metrics {
 	m.lag = add.NewHistogram(prometheus.HistogramOpts{
 		Name: "lag_seconds", Help: "From encoded to written, for the oldest frame of each write.", Buckets: prometheus.ExponentialBuckets(100e-6, 3, 12),
 	})
-	counter := func(name, help string, value *atomic.Uint64) {
-		add.NewCounterFunc(prometheus.CounterOpts{Name: name, Help: help}, func() float64 { return float64(value.Load()) })
+	counter := func(name, help string, value *atomic.Uint64, origin ...string) {
+		options := prometheus.CounterOpts{Name: name, Help: help}
+		if len(origin) > 0 {
+			options.ConstLabels = prometheus.Labels{"origin": origin[0]}
+		}
+		add.NewCounterFunc(options, func() float64 { return float64(value.Load()) })
 	}
 	gauge := func(name, help string, value func() int64) {
 		add.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 { return float64(value()) })
@@ -46,6 +50,18 @@ func newMetrics(g *Gateway) *metrics {
 	counter("overruns_total", "Times that a channel's writer lapped the gateway.", &c.Overruns)
 	counter("resumed_total", "Subscriptions that went on from their position.", &c.Resumed)
 	counter("not_resumed_total", "Subscriptions whose position was gone.", &c.NotResumed)
+	if o := g.tier.origin; o != nil {
+		counter("origin_batches_total", "Batches published for relays.", &o.Counters.Batches)
+		counter("origin_bytes_total", "Their bytes.", &o.Counters.Bytes)
+		counter("origin_dropped_total", "Batches dropped because NATS was slow or gone.", &o.Counters.Dropped)
+		counter("origin_snapshots_total", "Snapshots made, each for all the relays that ask.", &o.Counters.Snapshots)
+	}
+	for _, f := range g.tier.followers {
+		counter("relay_batches_total", "Batches received from an origin.", &f.Counters.Batches, f.Name)
+		counter("relay_bytes_total", "Their bytes.", &f.Counters.Bytes, f.Name)
+		counter("relay_losses_total", "Times that an origin's messages were lost or damaged.", &f.Counters.Losses, f.Name)
+		counter("relay_rebuilds_total", "Snapshots fetched from an origin.", &f.Counters.Snapshots, f.Name)
+	}
 	gauge("topics", "Channels that have or lately had a subscriber.", c.Topics.Load)
 	gauge("subscriptions", "Subscriptions of all sessions.", c.Subscriptions.Load)
 	gauge("history_bytes", "Events kept for sessions that resume.", c.HistoryBytes.Load)

@@ -28,7 +28,7 @@ func (g *Gateway) routes() http.Handler {
 		if g.hub.Counters.Ready.Load() {
 			answer(w, http.StatusOK, []byte(`{"ready":true}`))
 		} else {
-			refuse(w, http.StatusServiceUnavailable, "not_ready", "a feed is syncing or silent, or its handler is not running")
+			refuse(w, http.StatusServiceUnavailable, "not_ready", "a feed is syncing or silent, or its handler or origin is not heard")
 		}
 	})
 	return mux
@@ -54,7 +54,7 @@ func (g *Gateway) query(w http.ResponseWriter, r *http.Request) {
 	name, values := r.URL.Path[len("/v1/"):], r.URL.Query()
 	ask := hub.Queries[name]
 	if name == "status" {
-		ask = func(*hub.Hub, hub.Query) ([]byte, error) { return g.status.read(g.options.Rings) }
+		ask = func(*hub.Hub, hub.Query) ([]byte, error) { return g.readStatus() }
 	}
 	limit, err := strconv.Atoi(values.Get("limit"))
 	switch {

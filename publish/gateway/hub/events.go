@@ -13,7 +13,7 @@ import (
 type trades struct {
 	quiet
 
-	// The prints of an overtaken event share one frame, since they share its seq.
+	// The prints of an event share one frame, since they share its seq.
 	prints, breaks jsontext.Object
 	seq            uint64
 }
@@ -26,11 +26,11 @@ func (k *trades) take(t *topic, c change) {
 	if c.repeat || c.Kind != feed.KindTrade && c.Kind != feed.KindBreak {
 		return
 	}
-	seq := t.seqOf(c)
+	seq := seqOf(c)
 	if seq != k.seq {
 		k.flush(t)
 	}
-	if k.seq, t.promised = seq, seq; c.Kind == feed.KindTrade {
+	if k.seq = seq; c.Kind == feed.KindTrade {
 		p := market.PrintOf(&c.Record)
 		k.prints = appendPrint(append(k.prints, ','), &p, c.Book.Scale())
 	} else {
@@ -55,7 +55,7 @@ func withItems(o jsontext.Object, key string, items []byte) jsontext.Object {
 }
 
 func emitHole(t *topic, c change) {
-	seq := t.seqOf(c)
+	seq := seqOf(c)
 	t.emit(withHole(t.begin(seq), feed.Reason(c.Aux).String()), seq)
 }
 
@@ -74,7 +74,7 @@ type auction struct{ quiet }
 func (auction) take(t *topic, c change) {
 	switch c.Kind {
 	case feed.KindImbalance, feed.KindIndicative:
-		seq := t.seqOf(c)
+		seq := seqOf(c)
 		t.emit(t.begin(seq).Time("time", c.VenueNs).Open(c.Kind.String()).Auction(&c.Record, c.Book.Scale()).Close(), seq)
 	case feed.KindHole:
 		emitHole(t, c)

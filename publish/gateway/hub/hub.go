@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/twinfeed/twinfeed/publish/relay"
 )
 
 const (
@@ -25,9 +27,11 @@ var ErrStopped = errors.New("the gateway is shutting down")
 // Options describe a hub.
 type Options struct {
 	Rings            []string
-	MaxSubscriptions int           // of one session
-	Heartbeat        time.Duration // between two to a session
-	ResumeFor        time.Duration // how long a topic with no subscriber keeps recording
+	Origin           *relay.Origin     // takes the stream of the rings, if not nil
+	From             []*relay.Follower // give other gateways' rings
+	MaxSubscriptions int               // of one session
+	Heartbeat        time.Duration     // between two to a session
+	ResumeFor        time.Duration     // how long a topic with no subscriber keeps recording
 	Spin             bool
 	Log              *slog.Logger
 }
@@ -59,6 +63,10 @@ type Hub struct {
 	catalogue catalogue
 	scratch   []byte
 
+	outlet outlet
+	links  []*link
+	wanted wanted
+
 	kept        Kept     // of lanes that have not turned up yet
 	lastFigures *Figures // once it has stopped
 }
@@ -71,6 +79,9 @@ func New(options Options) *Hub {
 	}
 	for _, name := range options.Rings {
 		h.sources = append(h.sources, &source{hub: h, name: name, lanes: map[string]*lane{}})
+	}
+	for _, follower := range options.From {
+		h.links = append(h.links, h.newLink(follower))
 	}
 	return h
 }
@@ -97,6 +108,10 @@ func (h *Hub) Run(ctx context.Context) error {
 		for _, s := range h.sources {
 			behind = s.read() || behind
 		}
+		for _, k := range h.links {
+			behind = k.read() || behind
+		}
+		h.feedRelays()
 		h.flush()
 		asked := h.serve()
 		if h.turns.wakeSome() || asked || behind || h.options.Spin {
@@ -120,6 +135,7 @@ func (h *Hub) doChores() error {
 		s.read()
 	}
 	h.bindPending()
+	h.shareWanted()
 	h.flush()
 	h.dropIdle()
 	h.beat()

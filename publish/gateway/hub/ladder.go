@@ -176,7 +176,7 @@ func (l *ladder) greet(t *topic, s *subscription, resumed bool) {
 	case l.everyEvent:
 		l.freshen(t)
 		s.outbox.Send(l.snapshot.again())
-		t.replay(s, l.snapshotAt)
+		t.replay(s, l.snapshotAt, false)
 	default:
 		l.freshen(t)
 		s.set(l.snapshot.again(), l.tail)

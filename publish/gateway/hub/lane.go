@@ -18,6 +18,7 @@ type lane struct {
 	name    string
 	clock   *market.Clock
 	seq     uint64 // of the last record that concerned all its books
+	tapeSeq uint64 // of its last hole, or where we began
 	epochs  int    // how many came before this one
 	state   feed.State
 	watched map[*instrument]bool // those with topics
@@ -36,13 +37,14 @@ type lane struct {
 
 // instrument exists once a book is traded or asked about.
 type instrument struct {
-	book   *client.Book
-	lane   *lane
-	seq    uint64 // of its last record,
-	epochs int    // if the lane's are the same
-	stats  market.Stats
-	traded bool
-	topics []*topic
+	book    *client.Book
+	lane    *lane
+	seq     uint64 // of its last record,
+	epochs  int    // if the lane's are the same
+	tapeSeq uint64 // of its last event with a print or a hole, likewise
+	stats   market.Stats
+	traded  bool
+	topics  []*topic
 
 	auctioned bool
 	renamed   bool // its sessions have been told that another book has its events
@@ -62,6 +64,14 @@ func (in *instrument) position() uint64 {
 		return in.lane.seq
 	}
 	return max(in.seq, in.lane.seq)
+}
+
+// tapeEnd returns a Seq after which the instrument's tape has had nothing.
+func (in *instrument) tapeEnd() uint64 {
+	if in.epochs != in.lane.epochs {
+		return in.lane.tapeSeq
+	}
+	return max(in.tapeSeq, in.lane.tapeSeq)
 }
 
 func (l *lane) instrumentOf(b *client.Book) *instrument {
@@ -84,7 +94,7 @@ func (l *lane) eachTopic(visit func(*topic)) {
 // beginEpoch voids every position, for the handler has been restarted.
 func (l *lane) beginEpoch() {
 	l.seq, l.state, l.repeatsUntilNs = 0, feed.Syncing, l.clock.NowNs
-	l.epochs, l.missed = l.epochs+1, false
+	l.epochs, l.missed, l.tapeSeq = l.epochs+1, false, l.source.describe(l.name).Seq
 	clear(l.tradedAs)
 	l.eachTopic((*topic).beginEpoch)
 }
@@ -162,7 +172,7 @@ func (l *lane) take(u *client.Update) {
 		if b := l.tradedAs[u.Instrument]; b != nil && b != u.Book {
 			in := l.instrumentOf(u.Book)
 			l.statsOf(in).MarkHole(l.clock)
-			in.traded = true
+			in.traded, l.tapeSeq = true, u.Book.Seq()
 		}
 	}
 	isAuction := u.Kind == feed.KindImbalance || u.Kind == feed.KindIndicative
@@ -170,8 +180,13 @@ func (l *lane) take(u *client.Update) {
 		return
 	}
 	in := l.instrumentOf(u.Book)
-	in.seq, in.epochs = u.Seq, l.epochs
 	c := change{Update: u}
+	if isPrint || u.Kind == feed.KindHole {
+		in.tapeSeq = seqOf(c)
+	} else if in.epochs != l.epochs {
+		in.tapeSeq = 0
+	}
+	in.seq, in.epochs = u.Seq, l.epochs
 	switch {
 	case isPrint && l.repeatsUntilNs != 0 && u.VenueNs <= l.repeatsUntilNs:
 		c.repeat, l.missed = true, true
@@ -200,7 +215,7 @@ func (l *lane) takeWide(u *client.Update) {
 	case feed.KindState:
 		l.state = u.Condition().State
 	case feed.KindHole:
-		l.heardSinceNs = Now()
+		l.heardSinceNs, l.tapeSeq = Now(), u.Seq
 		l.clock.MarkHole()
 		l.missed = l.missed || feed.Reason(u.Aux) != feed.ReasonWriterGone
 		if feed.Reason(u.Aux) == feed.ReasonOverrun {

@@ -1,6 +1,9 @@
 package hub
 
-import "maps"
+import (
+	"bytes"
+	"maps"
+)
 
 // Position is the last frame that a session had of a channel.
 type Position struct {
@@ -24,7 +27,7 @@ func affordable(o *Outbox, topics []*topic, from map[string]Position) map[string
 		}
 		missed := 0
 		for i := len(t.history) - 1; i >= 0 && t.history[i].lastSeq() > position.Seq; i-- {
-			missed += t.history[i].Bytes()
+			missed += t.history[i].Bytes() + t.pastBytes(t.history[i])
 		}
 		if missed > room-int(o.limit/8) { // the rest is for the reply and current values
 			from[t.name] = Position{}
@@ -45,15 +48,13 @@ func (r *Reply) describe(t *topic, from map[string]Position) {
 	case !t.kind.events:
 	case asked && t.canResume(position):
 		r.Resumed, r.Positions[t.name] = append(r.Resumed, t.name), position
-		t.promised = max(t.promised, position.Seq)
 	case asked:
 		r.Reset = append(r.Reset, t.name)
 		fallthrough
 	default:
 		// Ticks have no position before their snapshot.
 		if _, hasSnapshot := t.content.(*ladder); t.in != nil && !hasSnapshot {
-			seq := max(t.in.position(), t.lastSeq())
-			r.Positions[t.name], t.promised = Position{t.in.lane.source.epoch, seq}, max(t.promised, seq)
+			r.Positions[t.name] = Position{t.in.lane.source.epoch, max(t.in.position(), t.lastSeq())}
 		}
 	}
 }
@@ -65,10 +66,38 @@ func (t *topic) lastSeq() uint64 {
 	return t.history[len(t.history)-1].lastSeq()
 }
 
-func (t *topic) replay(to *subscription, after uint64) {
+func (t *topic) replay(to *subscription, after uint64, resumed bool) {
 	for _, f := range t.history {
-		if rest := f.after(after); rest != nil {
+		rest := f.after(after)
+		if rest != nil && resumed && t.kind.name == "ticks" {
+			rest = rest.asPast()
+		}
+		if rest != nil {
 			to.outbox.Send(rest)
 		}
 	}
+}
+
+const (
+	liveState = `"state":"live"`
+	pastState = `"state":"stale","reason":"resuming"`
+)
+
+// asPast returns frames of a book that was live then, for a session that has them only now.
+func (f *Frames) asPast() *Frames {
+	past, i := newFrames(), 0
+	for body := range f.All() {
+		past.add(bytes.Replace(body, []byte(liveState), []byte(pastState), 1), f.marks[i].seq)
+		i++
+	}
+	past.AtNs = f.AtNs
+	return past
+}
+
+// pastBytes returns the most that replay adds to frames.
+func (t *topic) pastBytes(f *Frames) int {
+	if t.kind.name != "ticks" {
+		return 0
+	}
+	return len(f.marks) * (len(pastState) - len(liveState))
 }

@@ -22,14 +22,28 @@ type source struct {
 	last   *lane
 	warned bool
 	named  bool // a symbol has come since the last check
+
+	abreastNs int64 // when it last had less than a turn's records to read
+	relayed   bool  // relays can go on from its journal
+
+	// On a relay, the client is a mirror of the origin's.
+	link   *link
+	mirror *client.Mirror
+	absent bool // the origin has not attached
 }
 
 // check attaches if need be.
 func (s *source) check() (err error) {
 	if s.client != nil {
 		s.noticeRenaming()
+	}
+	switch {
+	case s.link != nil:
+		return nil
+	case s.client != nil:
 		return s.client.Err()
 	}
+	s.abreastNs = Now()
 	if s.client, err = client.Attach(s.name, client.Options{FromStart: true, Resume: s.hub.kept.positions(s.name)}); errors.Is(err, ring.ErrNoRing) {
 		if !s.warned {
 			s.hub.options.Log.Warn("waiting for the handler", "cause", err)
@@ -80,6 +94,9 @@ func (s *source) read() (behind bool) {
 	if s.client == nil {
 		return false
 	}
+	if s.link == nil {
+		s.judgeLag()
+	}
 	count := 0
 	for ; count < updatesPerTurn || s.client.Pending(); count++ {
 		u := s.client.Poll()
@@ -115,6 +132,8 @@ func (s *source) laneOf(name string) *lane {
 	if s.last = s.lanes[name]; s.last == nil {
 		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{}, clock: clockOf(s.describe(name).Protocol)}
 		s.lanes[name], s.last.heardSinceNs = s.last, Now()
+		s.last.tapeSeq = s.describe(name).Seq
+		s.relayed = s.relayed && len(s.hub.kept.lanes) == 0 // no journal has kept figures
 		s.last.markMissedStart()
 		s.last.goOnFromKept()
 	}

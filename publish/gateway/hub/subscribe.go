@@ -78,13 +78,16 @@ func (t *topic) admit(o *Outbox, from map[string]Position) {
 	s := &subscription{outbox: o, topic: t, place: len(t.subscriptions)}
 	t.subscriptions, o.subscriptions[t.name], t.idleNs = append(t.subscriptions, s), s, 0
 	t.hub.Counters.Subscriptions.Add(1)
+	if len(t.subscriptions) == 1 {
+		t.hub.want(t)
+	}
 	if t.in == nil {
 		return
 	}
 	position, asked := from[t.name]
 	resumed := asked && t.kind.events && t.canResume(position)
 	if resumed {
-		t.replay(s, position.Seq)
+		t.replay(s, position.Seq, true)
 	}
 	t.content.greet(t, s, resumed)
 	if t.state == nil {
@@ -118,7 +121,6 @@ func (h *Hub) unsubscribe(s *subscription) {
 	t.subscriptions = slices.Delete(t.subscriptions, len(t.subscriptions)-1, len(t.subscriptions))
 	h.Counters.Subscriptions.Add(-1)
 	if len(t.subscriptions) == 0 {
-		t.idleNs = Now()
-		h.idle = append(h.idle, idleTopic{t, t.idleNs})
+		h.markIdle(t)
 	}
 }

@@ -95,13 +95,14 @@ type topic struct {
 	history      []*Frames
 	historyBytes int
 	floor        uint64 // history has every event after this seq
-	promised     uint64 // the highest seq that a session may have as its position
 }
 
 func (t *topic) bind(in *instrument) {
 	t.in, in.topics, in.lane.watched[in] = in, append(in.topics, t), true
 	t.beginEpoch()
-	t.floor, t.promised = in.position(), in.position()
+	if t.floor = in.position(); t.kind.name == "trades" {
+		t.floor = in.tapeEnd() // so that a quiet tape resumes where nobody had asked for it
+	}
 }
 
 func (t *topic) beginEpoch() {
@@ -111,7 +112,7 @@ func (t *topic) beginEpoch() {
 	t.sendEvents()
 	t.prefix = jsontext.Object(nil).Raw("channel", jsontext.Quote(t.name)).Word("epoch", t.in.lane.source.epoch)
 	t.trimHistory(0)
-	t.floor, t.promised, t.value = 0, 0, nil
+	t.floor, t.value = 0, nil
 	t.touch()
 }
 
@@ -140,17 +141,16 @@ func (t *topic) emit(o jsontext.Object, seq uint64) {
 		t.touch()
 	}
 	t.events.add(t.finish(o), seq)
-	t.promised = max(t.promised, seq)
 }
 
-// seqOf returns the seq for an update's frame. A record waits for the end of its
-// event, so a hole or a position can overtake it. It then takes the seq of
-// that end, or sessions would drop it as a repeat.
-func (t *topic) seqOf(c change) uint64 {
-	if c.Seq > t.promised && c.Seq >= t.in.lane.seq {
+// seqOf returns the seq for an update's frame, which is that of its event's end. A
+// record waits for that, so a hole or a position can overtake its own seq. Being
+// the same on every gateway, it lets a session resume on another.
+func seqOf(c change) uint64 {
+	if c.Book == nil {
 		return c.Seq
 	}
-	return t.in.lane.source.describe(t.in.lane.name).Seq
+	return max(c.Seq, c.Book.Seq())
 }
 
 func (t *topic) flush() {

@@ -55,10 +55,16 @@ func (h *Hub) bindPending() {
 			_, isTape := t.content.(*trades)
 			unheard := t.openedNs < in.lane.heardSinceNs
 			if isTape && (unheard || in.traded) || t.content == (auction{}) && (unheard || in.auctioned) {
+				t.floor = in.position()
 				t.emit(withHole(t.begin(t.floor), "joined_late"), t.floor)
 			}
 		}
 	}
+}
+
+func (h *Hub) markIdle(t *topic) {
+	t.idleNs = Now()
+	h.idle = append(h.idle, idleTopic{t, t.idleNs})
 }
 
 func (h *Hub) dropIdle() {

@@ -36,6 +36,7 @@ func (h *Hub) beat() {
 			worst, feeds = feed.Syncing, append(feeds, feedHealth{Name: s.name, State: feed.Syncing.String(), Reason: feed.ReasonWriterGone.String()})
 			continue
 		}
+		cutOff = cutOff || s.link != nil && s.link.doubt.State != feed.Live
 		for _, channel := range s.client.Channels() {
 			c := channel.Condition
 			worst, cutOff = max(worst, c.State), cutOff || c.Reason == feed.ReasonWriterGone || c.Reason == feed.ReasonSilence
