@@ -1,10 +1,7 @@
 package udp
 
 import (
-	"net"
 	"net/netip"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -12,8 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/twinfeed/twinfeed/bench/need"
-	"github.com/twinfeed/twinfeed/bench/netns"
+	"github.com/twinfeed/twinfeed/bench/netns/nstest"
 	"github.com/twinfeed/twinfeed/feed"
 )
 
@@ -40,13 +36,6 @@ func mustMention(t *testing.T, text string, words ...string) {
 	}
 }
 
-func mustBeIsolated(t testing.TB) {
-	t.Helper()
-	if !netns.Inside() {
-		t.Fatal("this must run in a network namespace")
-	}
-}
-
 func eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(10 * time.Second); !done(); time.Sleep(time.Millisecond) {
@@ -59,7 +48,7 @@ func eventually(t testing.TB, what string, done func() bool) {
 func open(t testing.TB, options Options) *Socket {
 	t.Helper()
 	if options.multicast() {
-		mustBeIsolated(t)
+		nstest.MustBeIsolated(t)
 	}
 	s, err := Open(options)
 	must(t, err)
@@ -108,18 +97,10 @@ func newSender(t testing.TB) sender {
 	return sender{t, fd}
 }
 
-// senderOn sends multicast out of device as another host would: from an address
-// that is not ours, and with no copy looped back.
 func senderOn(t *testing.T, device string, from netip.Addr) sender {
 	t.Helper()
-	mustBeIsolated(t)
-	found, err := net.InterfaceByName(device)
-	must(t, err)
 	s := newSender(t)
-	must(t, unix.SetsockoptInt(s.fd, unix.IPPROTO_IP, unix.IP_TRANSPARENT, 1))
-	must(t, unix.SetsockoptInt(s.fd, unix.IPPROTO_IP, unix.IP_MULTICAST_LOOP, 0))
-	must(t, unix.SetsockoptIPMreqn(s.fd, unix.IPPROTO_IP, unix.IP_MULTICAST_IF, &unix.IPMreqn{Ifindex: int32(found.Index)}))
-	must(t, bind(s.fd, netip.AddrPortFrom(from, 0)))
+	nstest.Stranger(t, s.fd, device, from)
 	return s
 }
 
@@ -130,36 +111,4 @@ func sockaddr(address netip.AddrPort) unix.Sockaddr {
 func (s sender) send(to netip.AddrPort, payload string) {
 	s.t.Helper()
 	must(s.t, unix.Sendto(s.fd, []byte(payload), 0, sockaddr(to)))
-}
-
-func ip(t *testing.T, arguments string) {
-	t.Helper()
-	mustBeIsolated(t)
-	if output, err := exec.Command(need.Tool(t, "ip"), strings.Fields(arguments)...).CombinedOutput(); err != nil {
-		t.Fatalf("ip %s: %v: %s", arguments, err, output)
-	}
-}
-
-// sysctl sets a value under net.ipv4.
-func sysctl(t *testing.T, path, value string) {
-	t.Helper()
-	mustBeIsolated(t)
-	must(t, os.WriteFile("/proc/sys/net/ipv4/"+path, []byte(value), 0))
-}
-
-// cable adds an unfiltered interface and returns the name of its far end.
-func cable(t *testing.T, name string) (farEnd string) {
-	t.Helper()
-	farEnd = "to-" + name
-	ip(t, "link add "+name+" type veth peer name "+farEnd)
-	// A new namespace copies these settings from the host.
-	sysctl(t, "conf/all/rp_filter", "0")
-	sysctl(t, "conf/"+name+"/rp_filter", "0")
-	ip(t, "link set "+name+" up")
-	ip(t, "link set "+farEnd+" up")
-	eventually(t, "carrier on "+name, func() bool {
-		device, err := net.InterfaceByName(name)
-		return err == nil && device.Flags&net.FlagRunning != 0
-	})
-	return farEnd
 }

@@ -15,7 +15,7 @@ func TestFortyGroupsOnOnePortStayApart(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	sysctl(t, "igmp_max_memberships", "20")
+	nstest.Sysctl(t, "igmp_max_memberships", "20")
 	var sockets []*Socket
 	for i, address := 0, group.Addr(); i < 40; i, address = i+1, address.Next() {
 		sockets = append(sockets, open(t, Options{Group: netip.AddrPortFrom(address, group.Port()), Interface: "lo"}))
@@ -55,9 +55,9 @@ func TestJoinIgnoresTheDefaultRoute(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	office, exchange := cable(t, "nic1"), cable(t, "nic2")
-	ip(t, "address add 198.51.100.1/24 dev nic1")
-	ip(t, "route add default dev nic1")
+	office, exchange := nstest.Cable(t, "nic1"), nstest.Cable(t, "nic2")
+	nstest.Command(t, "ip", "address add 198.51.100.1/24 dev nic1")
+	nstest.Command(t, "ip", "route add default dev nic1")
 	line := open(t, Options{Group: group, Interface: "nic2"})
 	senderOn(t, office, venue).send(group, "wrong interface")
 	senderOn(t, exchange, venue).send(group, "right interface")
@@ -68,7 +68,7 @@ func TestOneGroupOnTwoInterfacesIsTwoLines(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	outA, outB := senderOn(t, cable(t, "nic1"), venue), senderOn(t, cable(t, "nic2"), venue)
+	outA, outB := senderOn(t, nstest.Cable(t, "nic1"), venue), senderOn(t, nstest.Cable(t, "nic2"), venue)
 	for _, source := range []netip.Addr{{}, venue} {
 		a := open(t, Options{Group: group, Interface: "nic1", Source: source})
 		b := open(t, Options{Group: group, Interface: "nic2", Source: source})
@@ -85,7 +85,7 @@ func TestSourceSpecificJoinKeepsOtherSendersOut(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	farEnd := cable(t, "nic1")
+	farEnd := nstest.Cable(t, "nic1")
 	specific := open(t, Options{Group: group, Interface: "nic1", Source: venue})
 	// This join opens the interface to every source, so the socket has to filter.
 	everything := open(t, Options{Group: group, Interface: "nic1"})
@@ -107,7 +107,7 @@ func TestFailedJoinNamesTheGroupAndTheLimits(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	sysctl(t, "igmp_max_memberships", "0")
+	nstest.Sysctl(t, "igmp_max_memberships", "0")
 	for _, source := range []netip.Addr{{}, venue} {
 		before := countDescriptors(t)
 		_, err := Open(Options{Group: group, Interface: "lo", Source: source})
@@ -136,7 +136,7 @@ func TestUnicastKeepsToItsInterface(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	cable(t, "nic1")
+	nstest.Cable(t, "nic1")
 	elsewhere := open(t, Options{Group: anyPort, Interface: "nic1"})
 	here := open(t, Options{Group: anyPort, Interface: "lo"})
 	out := newSender(t)

@@ -9,37 +9,38 @@ import (
 	"strings"
 )
 
-// Warnings describes the host settings that may silence a line although [Open]
-// succeeds, each with its remedy. It looks at the line's interface, so it has
-// nothing to say if that is unnamed or unknown.
-func Warnings(options Options) []string {
-	device, err := net.InterfaceByName(options.Interface)
-	if err != nil {
-		return nil
-	}
-	var warnings []string
-	for _, warning := range []string{linkWarning(device), reversePathWarning(device)} {
-		if warning != "" {
-			warnings = append(warnings, options.describe()+": "+warning)
+// Fault is a host setting that may silence a line although [Open] succeeds.
+type Fault struct{ Cause, Remedy string }
+
+// Warnings describes a line's faults, each with its remedy. It looks at the
+// line's interface, so it has nothing to say if that is unnamed or unknown.
+func Warnings(options Options) (warnings []string) {
+	for _, fault := range []*Fault{LinkFault(options.Interface), ReversePathFault(options.Interface)} {
+		if fault != nil {
+			warnings = append(warnings, options.describe()+": "+fault.Cause+"; "+fault.Remedy)
 		}
 	}
 	return warnings
 }
 
-func linkWarning(device *net.Interface) string {
-	switch {
+// LinkFault returns nil unless the interface is known and can receive nothing.
+func LinkFault(interfaceName string) *Fault {
+	switch device, err := net.InterfaceByName(interfaceName); {
+	case err != nil:
 	case device.Flags&net.FlagUp == 0:
-		return "the interface is down; run: ip link set " + device.Name + " up"
+		return &Fault{"the interface is down", "run: ip link set " + device.Name + " up"}
 	case device.Flags&net.FlagRunning == 0:
-		return "the interface has no carrier; check the cable and the far end"
+		return &Fault{"the interface has no carrier", "check the cable and the far end"}
 	}
-	return ""
+	return nil
 }
 
-func reversePathWarning(device *net.Interface) string {
+// ReversePathFault returns nil unless the interface is known and rp_filter applies to it.
+func ReversePathFault(interfaceName string) *Fault {
+	device, err := net.InterfaceByName(interfaceName)
 	// Looped-back packets keep their outgoing route and skip the check.
-	if device.Flags&net.FlagLoopback != 0 {
-		return ""
+	if err != nil || device.Flags&net.FlagLoopback != 0 {
+		return nil
 	}
 	// The kernel applies the greater of the two settings, so both must be 0.
 	var effective int
@@ -54,14 +55,16 @@ func reversePathWarning(device *net.Interface) string {
 		}
 	}
 	if effective == 0 {
-		return ""
+		return nil
 	}
 	condition := "the route back to their sender leaves by " + device.Name
 	if effective > 1 && hasIPv4Address(device) { // loose mode is strict on an interface without one
 		condition = "there is a route back to their sender"
 	}
-	return fmt.Sprintf("%s, so the kernel silently discards packets unless %s; add such a route or run: sysctl -w %s",
-		strings.Join(found, " and "), condition, strings.Join(remedy, " "))
+	return &Fault{
+		Cause:  strings.Join(found, " and ") + ", so the kernel silently discards packets unless " + condition,
+		Remedy: "add such a route or run: sysctl -w " + strings.Join(remedy, " "),
+	}
 }
 
 // reversePathMode is 0 for off or unreadable, 1 for strict and 2 for loose.

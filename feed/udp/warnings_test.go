@@ -12,13 +12,13 @@ func TestReversePathWarningMatchesTheKernel(t *testing.T) {
 		return
 	}
 	const all, own = "net.ipv4.conf.all.rp_filter=0", "net.ipv4.conf.nic1/100.rp_filter=0"
-	farEnd := cable(t, "nic1.100")
-	cable(t, "nic2")
+	farEnd := nstest.Cable(t, "nic1.100")
+	nstest.Cable(t, "nic2")
 	options := Options{Group: group, Interface: "nic1.100"}
 	line := open(t, options)
 
 	// The stranger always has a route back by the line's interface, and so always gets in.
-	ip(t, "route add "+stranger.String()+" dev nic1.100")
+	nstest.Command(t, "ip", "route add "+stranger.String()+" dev nic1.100")
 	fromVenue, fromStranger := senderOn(t, farEnd, venue), senderOn(t, farEnd, stranger)
 
 	for _, c := range []struct {
@@ -34,10 +34,10 @@ func TestReversePathWarningMatchesTheKernel(t *testing.T) {
 		{"route del default", "2", "1", false, []string{"there is a route back"}},
 	} {
 		if c.change != "" {
-			ip(t, c.change)
+			nstest.Command(t, "ip", c.change)
 		}
-		sysctl(t, "conf/all/rp_filter", c.all)
-		sysctl(t, "conf/nic1.100/rp_filter", c.own)
+		nstest.Sysctl(t, "conf/all/rp_filter", c.all)
+		nstest.Sysctl(t, "conf/nic1.100/rp_filter", c.own)
 		warnings := Warnings(options)
 		if len(warnings) != min(len(c.want), 1) {
 			t.Fatalf("%+v: warnings are %q", c, warnings)
@@ -61,7 +61,7 @@ func TestLoopbackEscapesTheReversePathFilter(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	sysctl(t, "conf/all/rp_filter", "1")
+	nstest.Sysctl(t, "conf/all/rp_filter", "1")
 	onLoopback := Options{Group: group, Interface: "lo"}
 	for _, options := range []Options{onLoopback, {Group: anyPort}, {Group: anyPort, Interface: "lo"}} {
 		if warnings := Warnings(options); warnings != nil {
@@ -77,19 +77,19 @@ func TestDeadLinkIsReported(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	farEnd := cable(t, "nic1")
+	farEnd := nstest.Cable(t, "nic1")
 	options := Options{Group: group, Interface: "nic1"}
-	ip(t, "link set "+farEnd+" down")
+	nstest.Command(t, "ip", "link set "+farEnd+" down")
 	eventually(t, "a warning", func() bool { return Warnings(options) != nil })
 	mustMention(t, Warnings(options)[0], group.String(), "nic1", "no carrier")
 
-	ip(t, "link set nic1 down")
+	nstest.Command(t, "ip", "link set nic1 down")
 	mustMention(t, strings.Join(Warnings(options), "\n"), "ip link set nic1 up")
 
 	// A line opened too early starts by itself.
 	line := open(t, options)
-	ip(t, "link set nic1 up")
-	ip(t, "link set "+farEnd+" up")
+	nstest.Command(t, "ip", "link set nic1 up")
+	nstest.Command(t, "ip", "link set "+farEnd+" up")
 	senderOn(t, farEnd, venue).send(group, "back")
 	expect(t, line, "back")
 }
