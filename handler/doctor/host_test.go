@@ -40,14 +40,14 @@ func TestHostSettings(t *testing.T) {
 		{"sys/devices/system/clocksource/clocksource0/current_clocksource", "hpet", Warning, "clock", "hpet"},
 	} {
 		r := newRig(t)
-		r.configure(offline("one", fmt.Sprint("cpu = ", cpu)))
+		r.configure(offline(fmt.Sprint("cpu = ", cpu)))
 		r.put("proc/self/cgroup", "4:memory:/box\n1:cpu,cpuacct:/box\n0::/feed.slice/run.service")
 		r.put("sys/fs/cgroup/cpu,cpuacct/box/cpu.cfs_period_us", "100000")
 		r.put(c.file, c.text)
 		expect(t, r.examine(), c.level, c.check, c.words)
 	}
 	r := newRig(t)
-	r.configure(`record = { folder = "feed.toml/day" }`, offline("one", "cpu = 100000"))
+	r.configure(`record = { folder = "feed.toml/day" }`, offline("cpu = 100000"))
 	expect(t, r.examine(), Failure, "cpu", "cannot run there")
 	expect(t, r.examine(), Failure, "recording", "not a directory")
 }
@@ -64,7 +64,7 @@ func TestSizes(t *testing.T) {
 	r := newRig(t)
 	r.options.SkipLogins = true
 	r.options.Peak = inspect.Load{Messages: 1024, Traffic: inspect.Traffic{Packets: 16, Bytes: 32 << 10}}
-	r.configure(smallRing, offline("one", "socket_buffer_mib = 2", "buffer_mib = 33", "book_mib = 128", "reorder_window = 2048",
+	r.configure(smallRing, offline("socket_buffer_mib = 2", "buffer_mib = 33", "book_mib = 128", "reorder_window = 2048",
 		`gap_deadline = "5ms"`, `snapshot = { address = "tcp://127.0.0.1:26402" }`))
 	report := r.examine()
 	want := []Buffer{
@@ -82,7 +82,7 @@ func TestSizes(t *testing.T) {
 
 func TestTextStaysText(t *testing.T) {
 	r := newRig(t)
-	r.configure(strings.Replace(offline("one"), `"one"`, `"a\u001b[2J\nb"`, 1))
+	r.configure(strings.Replace(offline(), `"one"`, `"a\u001b[2J\nb"`, 1))
 	if said := text(r.examine()); strings.Contains(said, "\x1b") || !strings.Contains(said, "a?[2J?b") {
 		t.Errorf("%q", said)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gopacket/gopacket"
+	"github.com/gopacket/gopacket/layers"
 	"golang.org/x/sys/unix"
 
 	"github.com/twinfeed/twinfeed/bench/need"
@@ -101,6 +103,27 @@ func TestEachFilterIsNamed(t *testing.T) {
 	nstest.Sysctl(t, "conf/all/rp_filter", "1")
 	nstest.Command(t, "ip", "route add "+venue+" dev nic1")
 	r.await(Failure, "traffic", filtered, "either a firewall", "nft list ruleset")
+}
+
+func TestAVLANTagIsNamed(t *testing.T) {
+	if !nstest.Run(t) {
+		return
+	}
+	r := newListeningRig(t)
+	farEnd, err := net.InterfaceByName(nstest.Cable(t, "nic1"))
+	must(t, err)
+	// Made by hand, since the kernel may have no VLAN interfaces.
+	frame := gopacket.NewSerializeBuffer()
+	must(t, gopacket.SerializeLayers(frame, gopacket.SerializeOptions{FixLengths: true},
+		&layers.Ethernet{SrcMAC: farEnd.HardwareAddr, DstMAC: net.HardwareAddr{1, 0, 0x5e, 77, 1, 1}, EthernetType: layers.EthernetTypeDot1Q},
+		&layers.Dot1Q{VLANIdentifier: 7, Priority: 5, Type: layers.EthernetTypeIPv4},
+		&layers.IPv4{Version: 4, TTL: 1, Protocol: layers.IPProtocolUDP, SrcIP: net.ParseIP(venue), DstIP: net.IPv4(239, 77, 1, 1)},
+		&layers.UDP{DstPort: 26400}, gopacket.Payload(heartbeat)))
+	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, 0)
+	must(t, err)
+	repeat(t, fd, frame.Bytes(), &unix.SockaddrLinklayer{Ifindex: farEnd.Index})
+	r.configure(channel("one", groupA, "nic1"))
+	r.await(Failure, "traffic", filtered, "tagged for VLAN 7", "nic1.7")
 }
 
 func TestAnotherProtocolIsNoFeed(t *testing.T) {

@@ -76,7 +76,7 @@ func channel(name, group, device string, keys ...string) string {
 }
 
 // offline fails to join, which suits a test that has no namespace.
-func offline(name string, keys ...string) string { return channel(name, groupA, "absent0", keys...) }
+func offline(keys ...string) string { return channel("one", groupA, "absent0", keys...) }
 
 func (r *rig) examine(without ...int) (report *Report) {
 	r.t.Helper()
@@ -167,10 +167,15 @@ func send(t *testing.T, farEnd, group, payload string) (stop func()) {
 	must(t, err)
 	nstest.Stranger(t, fd, farEnd, netip.MustParseAddr(venue))
 	to := netip.MustParseAddrPort(group)
+	return repeat(t, fd, []byte(payload), &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())})
+}
+
+// repeat closes the socket when it stops.
+func repeat(t *testing.T, fd int, packet []byte, to unix.Sockaddr) (stop func()) {
 	return background(t, func(ctx context.Context) {
 		defer unix.Close(fd)
 		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
-			_ = unix.Sendto(fd, []byte(payload), 0, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())})
+			_ = unix.Sendto(fd, packet, 0, to)
 		}
 	})
 }

@@ -50,14 +50,14 @@ func TestRingThatDoesNotFitOrHasVanished(t *testing.T) {
 func TestRingThatAReaderCouldNotOpen(t *testing.T) {
 	r := newRig(t)
 	own := fmt.Sprintf(`ring_group = "%d"`, os.Getegid())
-	r.configure(offline("one"))
+	r.configure(offline())
 	expect(t, r.examine(), Pass, "ring_access", "only", "set ring_group")
-	r.configure(`ring_group = "no-such-group"`, offline("one"))
+	r.configure(`ring_group = "no-such-group"`, offline())
 	expect(t, r.examine(), Failure, "ring_access", "groupadd")
 
 	folder := filepath.Dir(r.ring)
 	must(t, os.Chmod(folder, 0o700)) // as umask 077 leaves it
-	r.configure(own, offline("one"))
+	r.configure(own, offline())
 	expect(t, r.examine(), Warning, "ring_access", "chmod o+x "+folder)
 
 	must(t, os.Chmod(folder, 0o500))
@@ -65,14 +65,14 @@ func TestRingThatAReaderCouldNotOpen(t *testing.T) {
 	must(t, os.Chmod(folder, 0o700))
 
 	r.host.uid = 54321
-	r.configure(`ring_group = "54322"`, offline("one"))
+	r.configure(`ring_group = "54322"`, offline())
 	expect(t, r.examine(), Failure, "ring_access", "usermod -aG 54322 54321")
 }
 
 func TestRemoveIPC(t *testing.T) {
 	r := newRig(t)
 	r.ring, r.host.uid = "twinfeed-doctor-never-made", 54321
-	r.configure(offline("one"))
+	r.configure(offline())
 	expect(t, r.examine(), Pass, "remove_ipc", "does not run")
 	for _, step := range []struct {
 		file, text string

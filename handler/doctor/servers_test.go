@@ -97,7 +97,7 @@ func TestLoginsAreTried(t *testing.T) {
 		})
 	}
 	r := newRig(t)
-	r.configure(offline("one", service("retransmit", "tcp://"+replayAt)))
+	r.configure(offline(service("retransmit", "tcp://"+replayAt)))
 	expect(t, r.examine(), Failure, "recovery", "DOCTOR_PASSWORD, which is not set")
 	t.Setenv("DOCTOR_PASSWORD", password)
 	expect(t, r.examine(), Failure, "recovery", "connection refused")
@@ -125,7 +125,7 @@ func TestADailyQuotaIsNotSpent(t *testing.T) {
 	defer listener.Close()
 	t.Setenv("DOCTOR_PASSWORD", password)
 	r, snapshot := newRig(t), service("snapshot", "tcp://"+listener.Addr().String())
-	for _, rationed := range []string{speaking("deep", offline("one", snapshot)), offline("one", strings.Replace(snapshot, " }", ", per_day = 10 }", 1))} {
+	for _, rationed := range []string{speaking("deep", offline(snapshot)), offline(strings.Replace(snapshot, " }", ", per_day = 10 }", 1))} {
 		r.configure(rationed)
 		expect(t, r.examine(), Pass, "recovery", "login is untried", "quota")
 		conn, err := listener.Accept()

@@ -20,7 +20,8 @@ type sighting struct {
 	device     int
 	from       netip.Addr
 	to         netip.AddrPort
-	notForHost bool // it has another host's MAC address, or a VLAN that no interface takes
+	vlan       uint16 // 0 for none
+	notForHost bool   // it has another host's MAC address
 }
 
 // tap sees headers where tcpdump does: before any firewall or route. It puts no
@@ -46,6 +47,9 @@ func openTap(groups []netip.AddrPort) (*tap, error) {
 		return nil, err
 	}
 	err = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]})
+	if err == nil {
+		err = unix.SetsockoptInt(fd, unix.SOL_PACKET, unix.PACKET_AUXDATA, 1)
+	}
 	if err == nil {
 		everything := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
 		err = unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: everything})
@@ -83,8 +87,9 @@ func tapFilter(groups []netip.AddrPort) []bpf.Instruction {
 
 func (t *tap) read() {
 	var header [tapBytes]byte
+	control := make([]byte, unix.CmsgSpace(binary.Size(unix.TpacketAuxdata{})))
 	for range tapBatch {
-		n, from, err := unix.Recvfrom(t.fd, header[:], 0)
+		n, _, _, from, err := unix.Recvmsg(t.fd, header[:], control, 0)
 		link, ok := from.(*unix.SockaddrLinklayer)
 		if err != nil || !ok {
 			return
@@ -93,7 +98,10 @@ func (t *tap) read() {
 		if ports < 20 || n < ports+4 {
 			continue
 		}
+		var extra unix.TpacketAuxdata
+		_, _ = binary.Decode(control[unix.CmsgLen(0):], binary.NativeEndian, &extra) // it was sized for this
 		s := sighting{
+			vlan:   extra.Vlan_tci & 0xfff,
 			device: link.Ifindex, notForHost: link.Pkttype == unix.PACKET_OTHERHOST, from: netip.AddrFrom4([4]byte(header[12:])),
 			to: netip.AddrPortFrom(netip.AddrFrom4([4]byte(header[16:])), binary.BigEndian.Uint16(header[ports+2:])),
 		}

@@ -110,8 +110,11 @@ func (w *wire) blameFilter(s sighting, packets int) (text, fix string) {
 	text = fmt.Sprintf(filtered+"%d packets from %v reached %s", packets, s.from, device)
 	reversePath := udp.ReversePathFault(device)
 	switch {
+	case s.vlan != 0:
+		return fmt.Sprintf("%s, but tagged for VLAN %d", text, s.vlan),
+			fmt.Sprintf("name that VLAN's interface in the line; if there is none: ip link add link %s name %[1]s.%d up type vlan id %[2]d", device, s.vlan)
 	case s.notForHost:
-		return text + ", but for another VLAN or MAC address", "see the tag with tcpdump -e, add an interface for that VLAN, and name it in the line"
+		return text + ", but for another host's MAC address", "have the sender renew its ARP entry for this address"
 	case reversePath != nil && w.reversePathDrops >= packets:
 		return text + ", and rp_filter discarded them: " + reversePath.Cause, reversePath.Remedy
 	case reversePath != nil:
