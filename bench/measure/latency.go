@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -28,17 +27,6 @@ const (
 	handlerPort, floorPort, recordingPort = 26400, 26410, 26420
 )
 
-const latencyConfiguration = `ring = %q
-%s
-[[channel]]
-name = "bench"
-protocol = "itch"
-cpu = %d
-silence_deadline = "1h"
-a = { group = "%v", interface = "lo" }
-b = { group = "%v", interface = "lo" }
-`
-
 // contender is a receiver whose latency is measured.
 type contender struct {
 	name    string
@@ -47,13 +35,6 @@ type contender struct {
 	// arrived reports whether the message with that number can be read.
 	arrived   func(number uint64) bool
 	histogram *hdrhistogram.Histogram
-}
-
-func linesOn(port uint16) [2]netip.AddrPort {
-	return [2]netip.AddrPort{
-		netip.AddrPortFrom(netip.AddrFrom4([4]byte{239, 77, 1, 1}), port),
-		netip.AddrPortFrom(netip.AddrFrom4([4]byte{239, 77, 1, 2}), port),
-	}
 }
 
 func (b *bench) latency(ctx context.Context) error {
@@ -111,21 +92,13 @@ func (b *bench) latency(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) ringOn(port uint16) string { return filepath.Join(b.folder, fmt.Sprint("live", port)) }
-
 func (b *bench) startHandler(ctx context.Context, cpu int, title string, port uint16, keys string) (*contender, error) {
 	name, lines := b.ringOn(port), linesOn(port)
-	path := name + ".toml"
-	if err := os.WriteFile(path, fmt.Appendf(nil, latencyConfiguration, name, keys, cpu, lines[0], lines[1]), 0o600); err != nil {
-		return nil, err
-	}
-	process, err := startChild(ctx, b.Twinfeed, "run", "--config", path)
+	process, err := b.runHandler(ctx, name, keys+"\n"+channelTable("bench", cpu, port))
 	if err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	strategy, err := client.Await(waiting, name, client.Options{Spin: true})
+	strategy, err := client.Attach(name, client.Options{Spin: true})
 	if err != nil {
 		process.stop()
 		return nil, err

@@ -10,6 +10,7 @@ import (
 )
 
 const (
+	sessionName     = "BENCH00001"
 	moldHeaderBytes = 20
 	maxPayloadBytes = 1472
 )
@@ -21,7 +22,7 @@ type packets struct {
 }
 
 func appendMoldHeader(packet []byte, first uint64, count int) []byte {
-	packet = binary.BigEndian.AppendUint64(append(packet, "BENCH00001"...), first)
+	packet = binary.BigEndian.AppendUint64(append(packet, sessionName...), first)
 	return binary.BigEndian.AppendUint16(packet, uint16(count))
 }
 

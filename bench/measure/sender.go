@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"net/netip"
 
 	"golang.org/x/sys/unix"
@@ -33,6 +34,10 @@ func newSender(lines [2]netip.AddrPort) (s sender, err error) {
 func (s sender) send(line int, packet []byte) error {
 	_, err := unix.Write(s[line], packet)
 	return err
+}
+
+func (s sender) sendBoth(packet []byte) error {
+	return errors.Join(s.send(0, packet), s.send(1, packet))
 }
 
 func (s sender) close() {
