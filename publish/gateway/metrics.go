@@ -30,6 +30,9 @@ func newMetrics(g *Gateway) *metrics {
 	m.deliveries = add.NewCounter(prometheus.CounterOpts{Name: "deliveries_total", Help: "Frames written to sessions."})
 	m.refused = add.NewCounter(prometheus.CounterOpts{Name: "refused_total", Help: "Sessions told to retry later."})
 	m.closed = add.NewCounterVec(prometheus.CounterOpts{Name: "closed_total", Help: "Sessions that have ended."}, []string{"reason"})
+	for _, slow := range []*farewell{tooSlow, stalled} {
+		m.closed.WithLabelValues(slow.label) // an alert sees no rise in a series that has just appeared
+	}
 	m.lag = add.NewHistogram(prometheus.HistogramOpts{
 		Name: "lag_seconds", Help: "From encoded to written, for the oldest frame of each write.", Buckets: prometheus.ExponentialBuckets(100e-6, 3, 12),
 	})
