@@ -41,20 +41,21 @@ func promtool(t *testing.T, input string, args ...string) {
 	}
 }
 
-func gatewayPage(t *testing.T, options gateway.Options) (*gateway.Gateway, string) {
+func startGateway(t *testing.T, options gateway.Options) *gateway.Gateway {
 	options.Listen, options.MetricsListen = "0", "0"
 	g, err := gateway.Listen(options)
 	check(t, err)
 	background(t, g.Run)
-	return g, scrape(t, g.MetricsURL())
+	return g
 }
 
 // pages returns what each kind of process exports.
 func pages(t *testing.T) []string {
 	path := t.TempDir()
 	publish(t, path, "x")
-	_, origin := gatewayPage(t, gateway.Options{Rings: []string{path}})
-	return []string{scrape(t, serve(t, path)), origin}
+	origin := startGateway(t, gateway.Options{Rings: []string{path}, Relays: gateway.RelayOptions{Listen: "0"}})
+	relay := startGateway(t, gateway.Options{Relays: gateway.RelayOptions{From: []string{origin.RelayURL()}}})
+	return []string{scrape(t, serve(t, path)), scrape(t, origin.MetricsURL()), scrape(t, relay.MetricsURL())}
 }
 
 func TestPromtoolAcceptsTheMetrics(t *testing.T) {
