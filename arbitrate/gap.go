@@ -146,8 +146,11 @@ func (a *Arbiter) Lagging() bool { return a.lagging }
 // Silent reports whether both lines have been without anything current for too
 // long. A session that has ended has nothing more to say.
 func (a *Arbiter) Silent(nowNs int64) bool {
-	return a.finalAt != a.next && a.longAgo(a.freshNs, nowNs)
+	return !a.Ended() && a.longAgo(a.freshNs, nowNs)
 }
+
+// Ended reports whether the session has been applied to the end that the venue announced.
+func (a *Arbiter) Ended() bool { return a.finalAt == a.next }
 
 func (a *Arbiter) longAgo(thenNs, nowNs int64) bool {
 	return nowNs-thenNs > int64(a.options.Rules.SilenceDeadline)

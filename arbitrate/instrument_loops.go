@@ -53,7 +53,11 @@ func (s *Instruments) loadSnapshot(index int, unit []feed.Record) {
 	if head.Aux+1 < in.needs {
 		return
 	}
-	in.offered = true
+	if in.offered = true; s.history.keeping && in.phase == proven {
+		if s.auditLooped(index, unit); in.phase != proven {
+			return // it is shown as stale until a later snapshot
+		}
+	}
 	wanted := in.ready && (in.phase == suspect || in.phase == waiting)
 	if wanted {
 		in.last, in.covered = head.Seq, head.Seq

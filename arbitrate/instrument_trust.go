@@ -124,6 +124,7 @@ func (s *Instruments) suspect(in *instrument) {
 // startAfresh empties every book, on the venue's word that it will send them again.
 func (s *Instruments) startAfresh() {
 	s.whole, s.wasReset = true, true
+	s.history.since, s.history.resetAt = s.history.count, s.at.Last
 	s.each(s.at, func(index int, in *instrument) {
 		s.dropQueue(in)
 		s.empty(index)

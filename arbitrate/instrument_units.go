@@ -58,7 +58,13 @@ func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used b
 	} else if in.phase == suspect {
 		s.setPhase(in, proven, feed.NoReason)
 	}
+	if s.history.keeping {
+		s.history.add(in, unit)
+	}
 	if head.Kind == feed.KindSnapshot {
+		if s.replica != nil && !s.ordered() && head.Seq == in.last {
+			s.auditInStream(index, unit)
+		}
 		if in.phase == unproven && in.hasBook && !s.ordered() {
 			s.stage.EndEvents() // the books take a batch's states before its levels
 			s.stage.Flush()

@@ -15,6 +15,9 @@ type InstrumentOptions struct {
 	// Whether there are sources of these. A doubtful book waits for what it can
 	// get, and otherwise goes on as partial.
 	Snapshots, Definitions bool
+
+	// Auditor, if set, is shown each snapshot in the stream, and the loop's during an audit.
+	Auditor Auditor
 }
 
 // phase is how an instrument's book stands with its numbers.
@@ -53,6 +56,7 @@ type instrument struct {
 	status    feed.Status
 	statusAux uint64
 	definedAt uint64
+	latest    uint64 // its place in the history
 	group     [2]uint64
 }
 
@@ -78,6 +82,9 @@ type Instruments struct {
 	groupStatuses    [64]feed.Record
 	groupStatusCount int
 
+	history history
+	replica *book.Replica
+
 	at        Position
 	deadlines []int32 // a ring of indexes, the earliest first
 	firstDue  int
@@ -97,11 +104,17 @@ type Position struct {
 // NewInstruments returns the instruments of a channel that has not begun.
 func NewInstruments(options InstrumentOptions, stage *book.Stage, counters *feed.Counters) (*Instruments, error) {
 	const perInstrument = 256
-	region, err := mem.Reserve(options.Rules.Instruments*perInstrument + 8*options.BufferBytes + 16<<20)
+	region, err := mem.Reserve(options.Rules.Instruments*perInstrument + 8*options.BufferBytes + 32<<20)
 	if err != nil {
 		return nil, err
 	}
 	s := &Instruments{options: options, stage: stage, counters: counters, region: region}
+	if options.Auditor != nil {
+		if s.replica, err = book.NewReplica(); err != nil {
+			region.Close()
+			return nil, err
+		}
+	}
 	s.Reset()
 	return s, nil
 }
@@ -109,9 +122,10 @@ func NewInstruments(options InstrumentOptions, stage *book.Stage, counters *feed
 // Reset forgets every instrument, for a numbering that begins at 1.
 func (s *Instruments) Reset() {
 	mem.Release(s.region.Bytes[:min((s.arena.Used()/mem.HugePage+1)*mem.HugePage, len(s.region.Bytes))])
-	*s = Instruments{options: s.options, stage: s.stage, counters: s.counters, region: s.region, arena: mem.Arena{Bytes: s.region.Bytes}}
+	*s = Instruments{options: s.options, stage: s.stage, counters: s.counters, replica: s.replica, region: s.region, arena: mem.Arena{Bytes: s.region.Bytes}}
 	s.all = mem.Make[instrument](&s.arena, s.options.Rules.Instruments)
 	s.deadlines = mem.Make[int32](&s.arena, len(s.all))
+	s.history.layOut(&s.arena)
 	s.whole = s.ordered()
 }
 
@@ -119,7 +133,11 @@ func (s *Instruments) Reset() {
 func (s *Instruments) Warm() { mem.Touch(s.region.Bytes[:mem.HugePage]) }
 
 // Close frees the memory.
-func (s *Instruments) Close() { s.region.Close() }
+func (s *Instruments) Close() {
+	if s.region.Close(); s.replica != nil {
+		s.replica.Close()
+	}
+}
 
 // ordered reports whether the channel's own numbers have put the units in order.
 func (s *Instruments) ordered() bool { return s.options.Rules.Scope&feed.PerChannel != 0 }

@@ -163,6 +163,12 @@ func (s *Stage) makeRoom() {
 	}
 }
 
+// Empty reports whether the books have all that was staged.
+func (s *Stage) Empty() bool { return len(s.staged) == 0 }
+
+// InEvent reports whether an instrument's event is unfinished.
+func (s *Stage) InEvent(index int) bool { return s.events[index].first != 0 }
+
 // HeldPrint returns the venue's number of the first trade or break that waits for
 // the end of its event, or 0 if none does.
 func (s *Stage) HeldPrint() uint64 {

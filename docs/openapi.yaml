@@ -276,7 +276,7 @@ components:
     State: {type: string, enum: [live, partial, stale, syncing], description: Trade only on `live`.}
     Reason:
       type: string
-      enum: [starting, joined_late, gap, silence, inconsistent, capacity, damaged_input, new_session, writer_gone, overrun, no_snapshot]
+      enum: [starting, joined_late, gap, silence, inconsistent, capacity, damaged_input, new_session, writer_gone, overrun, no_snapshot, resync]
     Level: {type: array, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Decimal"}, description: Price and size.}
     BestLevel: {type: array, nullable: true, minItems: 2, maxItems: 2, items: {$ref: "#/components/schemas/Decimal"}}
     Levels: {type: array, maxItems: 1000, items: {$ref: "#/components/schemas/Level"}, description: Best first.}

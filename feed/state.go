@@ -30,12 +30,13 @@ const (
 	ReasonWriterGone
 	ReasonOverrun
 	ReasonNoSnapshot
+	ReasonResync
 )
 
 func (r Reason) String() string {
 	return nameOf([]string{
 		"", "starting", "joined_late", "gap", "silence", "inconsistent", "capacity", "damaged_input",
-		"new_session", "writer_gone", "overrun", "no_snapshot",
+		"new_session", "writer_gone", "overrun", "no_snapshot", "resync",
 	}, r)
 }
 

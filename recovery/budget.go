@@ -26,10 +26,11 @@ type allowance struct {
 }
 
 // newBudget lets a quarter of a minute's requests come at once, and a tenth of a
-// day's, which the rest of that day makes up for.
+// day's, which the rest of that day makes up for. Two may always, if the quota has
+// them, so that an audit can leave one.
 func newBudget(perMinute, perDay int) budget {
-	b := budget{minute: allowance{intervalNs: int64(time.Minute) / int64(perMinute), burst: int64(max(perMinute/4, 1))}}
-	if burst := max(perDay/10, 1); perDay > 0 {
+	b := budget{minute: allowance{intervalNs: int64(time.Minute) / int64(perMinute), burst: int64(max(perMinute/4, min(perMinute, 2)))}}
+	if burst := max(perDay/10, min(perDay-1, 2), 1); perDay > 0 {
 		b.day = allowance{intervalNs: int64(24*time.Hour) / int64(max(perDay-burst, 1)), burst: int64(burst)}
 	}
 	return b
@@ -41,6 +42,14 @@ func (a *allowance) spend(nowNs int64)       { a.paidUntilNs = max(a.paidUntilNs
 func (b *budget) allows(nowNs int64) bool {
 	return nowNs >= b.retryNs && b.minute.allows(nowNs) && b.day.allows(nowNs)
 }
+
+// spares reports whether a request would only take what is about to go to waste,
+// and leave some.
+func (b *budget) spares(nowNs int64) bool {
+	return b.allows(nowNs) && b.minute.brims(nowNs) && b.day.brims(nowNs)
+}
+
+func (a *allowance) brims(nowNs int64) bool { return a.paidUntilNs <= nowNs && a.burst != 1 }
 
 func (b *budget) spend(nowNs int64) {
 	b.minute.spend(nowNs)

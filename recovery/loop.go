@@ -16,7 +16,7 @@ type LoopOwner interface {
 	LoadLoop(frame *feed.Frame) (taken bool, err error)
 	// FinishLoop follows the last frame of a whole pass.
 	FinishLoop(service feed.Service, lowest uint64)
-	Failed(service feed.Service, cause error)
+	LoopFailed(service feed.Service, cause error)
 }
 
 // Loop listens to a group on which a venue repeats its snapshots or definitions,
@@ -51,10 +51,14 @@ func (l *Loop) Leave(nowNs int64) {
 	}
 }
 
-// Step joins, reads a slice or leaves, and returns how much it did.
-func (l *Loop) Step(nowNs int64, needed bool) (work int) {
+// Available reports whether the quota has a join to spare or, if it is urgent, any.
+func (l *Loop) Available(nowNs int64, urgent bool) bool { return l.available(nowNs, urgent) }
+
+// Step joins, reads a slice or leaves, and returns how much it did. A failure
+// while only an audit listens delays no repair.
+func (l *Loop) Step(nowNs int64, needed, audited bool) (work int) {
 	switch {
-	case !needed:
+	case !needed && !audited:
 		l.Leave(nowNs)
 		return 0
 	case !l.joined && !l.budget.allows(nowNs):
@@ -68,10 +72,12 @@ func (l *Loop) Step(nowNs int64, needed bool) (work int) {
 		err = errStalled
 	}
 	if err != nil {
-		l.counters.Failed++
-		l.budget.fail(nowNs, l.random)
+		if needed {
+			l.counters.Failed++
+			l.budget.fail(nowNs, l.random)
+		}
 		l.Leave(nowNs)
-		l.owner.Failed(l.service, err)
+		l.owner.LoopFailed(l.service, err)
 	}
 	return work
 }

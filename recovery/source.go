@@ -51,6 +51,12 @@ func (s *Source) Limit(quota feed.Quota) {
 	s.MaxHole = cmp.Or(quota.MaxHole, s.MaxHole)
 }
 
+// CanSpare reports whether the quota can ever have a request over for an audit.
+func (s *Source) CanSpare() bool {
+	unused := newBudget(s.PerMinute, s.PerDay)
+	return unused.spares(0)
+}
+
 // conversation runs a source's dialogue over its link.
 type conversation struct {
 	Source
@@ -66,6 +72,10 @@ func newConversation(source *Source) *conversation {
 		return nil
 	}
 	return &conversation{Source: *source, budget: newBudget(source.PerMinute, source.PerDay), buffer: make([]byte, 2*feed.MaxFrameBytes)}
+}
+
+func (c *conversation) available(nowNs int64, urgent bool) bool {
+	return c.budget.spares(nowNs) || urgent && c.budget.allows(nowNs)
 }
 
 func (c *conversation) begin(nowNs int64) {

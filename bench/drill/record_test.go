@@ -49,6 +49,24 @@ func replayRecording(t *testing.T, folder string) ([]feed.Record, error) {
 	return ringRecords(t, name), err
 }
 
+// everyVenue opens each kind of venue, and returns it with a table that has all its services.
+func everyVenue(options sim.Options) map[string]func(*testing.T) (*venue, string) {
+	return map[string]func(*testing.T) (*venue, string){
+		"itch": func(t *testing.T) (*venue, string) {
+			v := newVenue(t, options)
+			return v, v.channel(fmt.Sprint("cpu = ", usableCPU(t)), sim.Replay, sim.Snapshot)
+		},
+		"deep": func(t *testing.T) (*venue, string) {
+			v := newDEEP(t, options, false)
+			return v.venue, strings.NewReplacer(`"itch"`, `"deep"`, ` user = "DEMO",`, "").Replace(v.channel("", sim.Rerequest, sim.Snapshot))
+		},
+		"mdp3": func(t *testing.T) (*venue, string) {
+			v := newMDP(t, options)
+			return v.venue, v.table(v.loopKeys(), sim.Replay)
+		},
+	}
+}
+
 func TestAFaultyRunAndItsRecordingGiveIdenticalRecords(t *testing.T) {
 	if !nstest.Run(t) {
 		return
@@ -56,20 +74,7 @@ func TestAFaultyRunAndItsRecordingGiveIdenticalRecords(t *testing.T) {
 	faults := sim.Faults{LossA: 0.02, LossBoth: 0.01, LossRun: 3, Reorder: 0.05, Duplicate: 0.02, Replay: sim.ServerFaults{Halfway: 0.2}}
 	late := sim.Options{Messages: 1_000_000, Rate: 3000, AlreadySent: 2500, Faults: faults}
 	shortGaps := strings.NewReplacer(`timeout = "250ms"`, `timeout = "5s", max_gap = 1000`)
-	for name, open := range map[string]func(*testing.T) (*venue, string){
-		"itch": func(t *testing.T) (*venue, string) {
-			v := newVenue(t, late)
-			return v, v.channel(fmt.Sprint("cpu = ", usableCPU(t)), sim.Replay, sim.Snapshot)
-		},
-		"deep": func(t *testing.T) (*venue, string) {
-			v := newDEEP(t, late, false)
-			return v.venue, strings.NewReplacer(`"itch"`, `"deep"`, ` user = "DEMO",`, "").Replace(v.channel("", sim.Rerequest, sim.Snapshot))
-		},
-		"mdp3": func(t *testing.T) (*venue, string) {
-			v := newMDP(t, late)
-			return v.venue, v.table(v.loopKeys(), sim.Replay)
-		},
-	} {
+	for name, open := range everyVenue(late) {
 		t.Run(name, func(t *testing.T) {
 			v, table := open(t)
 			folder := t.TempDir()

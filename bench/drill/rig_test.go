@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/netip"
 	"os"
@@ -140,6 +141,7 @@ type rig struct {
 	t       *testing.T
 	ring    string
 	log     transcript
+	logTo   io.Writer // in its place, if set
 	handler *live.Handler
 	reader  *client.Client
 	close   func()
@@ -151,18 +153,23 @@ func (r *rig) open(channels ...string) (*live.Handler, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		r.t.Fatal(err)
 	}
-	return live.Open(must(config.Load(path))(r.t), slog.New(slog.NewTextHandler(&r.log, nil)))
+	return live.Open(must(config.Load(path))(r.t), slog.New(slog.NewTextHandler(cmp.Or[io.Writer](r.logTo, &r.log), nil)))
 }
 
 // newRig joins the lines, and reads nothing from them until start.
 func newRig(t *testing.T, channels ...string) *rig {
 	r := &rig{t: t, ring: filepath.Join(t.TempDir(), "ring")}
+	r.attach(channels...)
+	return r
+}
+
+func (r *rig) attach(channels ...string) {
+	t := r.t
 	r.handler = must(r.open(channels...))(t)
 	r.close = sync.OnceFunc(r.handler.Close)
 	t.Cleanup(r.close)
 	r.reader = must(client.Attach(r.ring, client.Options{}))(t)
 	t.Cleanup(r.reader.Close)
-	return r
 }
 
 func (r *rig) start() { background(r.t, r.handler.Run) }

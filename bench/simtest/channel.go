@@ -39,7 +39,7 @@ type channel struct {
 func (c *channel) options(name string) (shard.ChannelOptions, error) {
 	options := shard.ChannelOptions{
 		Name: name, Venue: c.dialect.Protocol(), Lines: [2]feed.Input{&c.lines[0], &c.lines[1]}, Seed: c.dice.Uint64(),
-		SilenceDeadline: heartbeat * 7 / 2, BufferBytes: c.BufferBytes, BookBytes: bookBytes,
+		SilenceDeadline: heartbeat * 7 / 2, BufferBytes: c.BufferBytes, BookBytes: bookBytes, AuditEvery: c.AuditEvery,
 	}
 	var errs [2]error
 	if c.Replay {
@@ -85,6 +85,15 @@ func (c *channel) deliver(nowNs int64) {
 		}
 		c.lines[index].waiting = append(c.lines[index].waiting, packet)
 	})
+}
+
+// resyncDue is true once, when the operator's time has come.
+func (c *channel) resyncDue(nowNs int64) bool {
+	due := c.ResyncAfter != 0 && nowNs >= sim.DefaultStartNs+int64(c.ResyncAfter)
+	if due {
+		c.ResyncAfter = 0
+	}
+	return due
 }
 
 // session returns the venue's session that the handler is following.

@@ -1,6 +1,7 @@
 package simtest
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -31,6 +32,9 @@ type mblRun struct {
 	early    map[uint64]sim.Trade // from before the subscription
 	holes    map[string]bool      // by symbol, or "" for the channel
 	compared uint64
+
+	meddle   func(*shard.Channel) // before each step, if set
+	staleFor []feed.Reason
 }
 
 func drawMBL(seed uint64) *mblRun {
@@ -69,7 +73,7 @@ func (r *mblRun) play(folder string) (counters feed.Counters, err error) {
 	buffer := queue.NewBuffer(0, func() {})
 	options := shard.ChannelOptions{
 		Name: "mbl", Venue: mbl.Venue{}, Settings: feed.Settings{SizeDecimals: feed.DefaultSizeDecimals},
-		Lines: [2]feed.Input{buffer}, BookBytes: bookBytes, BufferBytes: 1 << 20,
+		Lines: [2]feed.Input{buffer}, BookBytes: bookBytes, BufferBytes: 1 << 20, AuditEvery: shard.DefaultAuditEvery,
 	}
 	files, err := ring.Create(folder, "", []ring.Options{{Records: 2 * ring.MinRecords, SnapshotBytes: 1 << 18, Channels: []ring.Channel{options.Describe()}}})
 	if err != nil {
@@ -97,6 +101,9 @@ func (r *mblRun) play(folder string) (counters feed.Counters, err error) {
 				buffer.Put(message, nowNs)
 			}
 		})
+		if r.meddle != nil {
+			r.meddle(channel)
+		}
 		for work := 1; work > 0; {
 			files.Writers[0].Beat(time.Now().UnixNano())
 			if work, err = handler.Step(shard.Clock{SteadyNs: nowNs, UnixNs: nowNs}); err == nil {
@@ -119,6 +126,8 @@ func (r *mblRun) read(reader *client.Client) error {
 		switch want := r.unheard[u.Aux]; {
 		case u.Kind == feed.KindHole:
 			r.holes[symbol] = true
+		case u.Kind == feed.KindState && u.Condition().State == feed.Stale:
+			r.staleFor = append(r.staleFor, u.Condition().Reason)
 		case u.Kind != feed.KindTrade:
 		case want.Symbol != symbol || want.Price != int64(u.Price) || want.Size != u.Size:
 			return fmt.Errorf("trade %d of %s is a repeat, or is not %+v", u.Aux, symbol, want)
@@ -180,12 +189,15 @@ func TestLiveMBLBooksEqualTheModelUnderFaults(t *testing.T) {
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
 		r := drawMBL(seed)
 		c, err := r.play(folder)
+		if err == nil && c.AuditMismatches > 0 {
+			err = errors.New("an audit found fault with a book")
+		}
 		if err != nil {
 			t.Errorf("seed %d: %v\nnumbering %d, drops %v, malformed %v, already sent %d, %+v",
 				seed, err, r.options.Numbering, r.drops, r.options.Malformed, r.options.AlreadySent, r.options.Faults)
 		}
 		for what, count := range map[string]uint64{
-			"comparisons": r.compared, "gaps": c.Gaps, "trades": c.Trades, "drops": c.Lines[0].SocketDrops,
+			"audits": c.Audits, "comparisons": r.compared, "gaps": c.Gaps, "trades": c.Trades, "drops": c.Lines[0].SocketDrops,
 			"reordered": c.Lines[0].Reordered, "duplicates": c.Lines[0].Duplicates, "malformed": c.Lines[0].Malformed,
 		} {
 			happened[what] += count

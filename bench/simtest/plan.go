@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/handler/shard"
 )
 
 // Plan is everything that one run does.
@@ -13,6 +15,10 @@ type Plan struct {
 	Channels   []ChannelPlan // all on one shard
 	FaultsFor  time.Duration // after which the venues heal and end their sessions
 	ReaderNaps bool          // for long enough to be overrun
+
+	// Meddle, if set, is given the first channel before each step, and Tap each record.
+	Meddle func(c *shard.Channel, elapsed time.Duration)
+	Tap    func(*feed.Record)
 }
 
 // ChannelPlan is one venue, the way from it, and the handler's settings for it.
@@ -25,6 +31,9 @@ type ChannelPlan struct {
 	Snapshots         bool
 	Definitions       bool // only a venue with loops has such a source
 	BufferBytes       int
+
+	AuditEvery  time.Duration
+	ResyncAfter time.Duration // an operator asks for one then, unless it is zero
 }
 
 func (p *ChannelPlan) hasSource() bool { return p.Replay || p.Rerequest || p.Snapshots }
@@ -51,6 +60,10 @@ func Draw(seed uint64) Plan {
 	plan := Plan{Seed: seed, FaultsFor: pick(d, 300*time.Millisecond, time.Second, 2*time.Second), ReaderNaps: d.IntN(4) == 0}
 	for range 1 + sometimes(d, 4, 1) {
 		plan.Channels = append(plan.Channels, d.channel(plan.FaultsFor))
+	}
+	for i := range plan.Channels {
+		c := &plan.Channels[i]
+		c.AuditEvery, c.ResyncAfter = pick(d, 0, 100*time.Millisecond, 300*time.Millisecond), sometimes(d, 4, d.upTo(plan.FaultsFor))
 	}
 	return plan
 }

@@ -62,9 +62,12 @@ func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options
 		check(err)
 	}
 	for endNs := r.nowNs + int64(plan.FaultsFor); r.nowNs < endNs+int64(5*heartbeat); {
-		for _, c := range r.channels {
+		for i, c := range r.channels {
 			if r.nowNs < endNs {
 				c.deliver(r.nowNs)
+			}
+			if c.resyncDue(r.nowNs) {
+				recorder.Resync(s, i)
 			}
 		}
 		work, err := recorder.Step(s, shard.Clock{SteadyNs: r.nowNs, UnixNs: r.nowNs}, files.Writers[0].ShardCounters())
@@ -119,14 +122,14 @@ func replayFolder(t *testing.T, folder string) (records []feed.Record, counters 
 
 func TestARecordingGivesTheRecordsOfItsRun(t *testing.T) {
 	happened := map[string]uint64{}
-	for _, c := range []struct {
-		dialect Dialect
-		draw    func(uint64) Plan
-	}{{Nasdaq{}, Draw}, {IEX{}, Draw}, {CME{}, DrawLooped}} {
+	for _, c := range snapshotVenues {
 		for seed := *firstSeed; seed < *firstSeed+*seeds/40; seed++ {
 			folder, plan := t.TempDir(), c.draw(seed)
 			if seed%2 == 0 { // enough books for a reload of several steps
 				plan.Channels[0].Venue.Symbols, plan.Channels[0].Venue.LiveOrders = 100, 1000
+			}
+			if seed%3 == 0 {
+				plan = slowed(plan)
 			}
 			want, wantCounters := recordLive(t, c.dialect, plan, record.Options{
 				Folder: folder, RotateBytes: 50_000, Compression: record.Compressions[seed%3],
@@ -136,7 +139,10 @@ func TestARecordingGivesTheRecordsOfItsRun(t *testing.T) {
 				t.Errorf("%T, seed %d: %d records for %d, counting\n%+v for\n%+v", c.dialect, seed, len(got), len(want), counters, wantCounters)
 			}
 			for _, n := range counters {
-				for what, count := range map[string]uint64{"retransmits": n.Retransmits, "snapshots": n.Snapshots, "resets": n.Resets, "failures": n.Failed} {
+				for what, count := range map[string]uint64{
+					"retransmits": n.Retransmits, "snapshots": n.Snapshots, "resets": n.Resets, "failures": n.Failed,
+					"audits": n.Audits, "resyncs": n.Resyncs,
+				} {
 					happened[c.dialect.Protocol().Name()+" "+what] += count
 				}
 			}

@@ -37,6 +37,7 @@ type Result struct {
 	Overruns uint64
 	// FollowedOn counts the books that their own numbers made live again after a hole.
 	FollowedOn uint64
+	Mismatches []shard.Event
 }
 
 type run struct {
@@ -50,6 +51,7 @@ type run struct {
 	nowNs, wakeNs int64
 	seq           uint64
 	err           error
+	mismatches    []shard.Event
 }
 
 // Run plays a plan with its ring in a folder, and returns the first promise broken.
@@ -69,7 +71,7 @@ func Run(dialect Dialect, plan Plan, folder string) (result Result, err error) {
 	}
 	defer files.Close()
 	r.writer = files.Writers[0]
-	r.shard = shard.New(shard.Options{Ring: r.writer, Tap: r.tap})
+	r.shard = shard.New(shard.Options{Ring: r.writer, Tap: r.tap, Report: r.report})
 	defer r.shard.Close()
 	for i, c := range r.channels {
 		if c.handler, err = r.shard.Add(options[i]); err != nil {
@@ -85,7 +87,7 @@ func Run(dialect Dialect, plan Plan, folder string) (result Result, err error) {
 	if err = r.play(); err == nil {
 		err = r.checkEnd()
 	}
-	result = Result{Compared: r.reader.compared, Overruns: r.reader.overruns}
+	result = Result{Compared: r.reader.compared, Overruns: r.reader.overruns, Mismatches: r.mismatches}
 	for _, c := range r.channels {
 		result.FollowedOn += c.followedOn
 		result.Counters = append(result.Counters, *c.handler.Counters)
@@ -115,7 +117,9 @@ func (r *run) openVenues(dialect Dialect) (options []shard.ChannelOptions, err e
 func (r *run) tap(records []feed.Record) {
 	for _, record := range records {
 		r.seq++
-		record.Seq = r.seq
+		if record.Seq = r.seq; r.Tap != nil {
+			r.Tap(&record)
+		}
 		c := r.channels[record.Instrument.Channel()]
 		if c.venue.HasLoops() {
 			c.watch(&record)
@@ -127,6 +131,15 @@ func (r *run) tap(records []feed.Record) {
 		if record.Kind == feed.KindState && record.Condition().State == feed.Live && !c.Snapshots && c.tape.current().holes != nil {
 			r.err = cmp.Or(r.err, errors.New("live after a loss that no snapshot made up for"))
 		}
+	}
+}
+
+func (r *run) report(event shard.Event) {
+	if event.Kind != shard.AuditMismatch {
+		return
+	}
+	if r.mismatches = append(r.mismatches, event); r.Meddle == nil {
+		r.err = cmp.Or(r.err, fmt.Errorf("an audit found fault with %v: %+v", event.Symbol, event.Difference))
 	}
 }
 
@@ -167,7 +180,12 @@ func (r *run) advance(span time.Duration, done func() bool) {
 
 func (r *run) step() {
 	for _, c := range r.channels {
-		c.deliver(r.nowNs)
+		if c.deliver(r.nowNs); c.resyncDue(r.nowNs) {
+			c.handler.Resync()
+		}
+	}
+	if r.Meddle != nil {
+		r.Meddle(r.channels[0].handler, time.Duration(r.nowNs-sim.DefaultStartNs))
 	}
 	if r.ReaderNaps && r.nowNs >= r.wakeNs && r.dice.IntN(100) == 0 {
 		r.wakeNs = r.nowNs + int64(r.dice.upTo(r.FaultsFor))

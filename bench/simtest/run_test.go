@@ -44,6 +44,7 @@ func tally(happened map[string]uint64, result Result) {
 			"gaps": c.Gaps, "retransmits": c.Retransmits, "snapshots": c.Snapshots, "resets": c.Resets, "lost": c.Lost,
 			"failed recoveries": c.Failed, "overflows": c.Overflows, "trades": c.Trades, "second channels": uint64(i),
 			"reordered": a.Reordered, "duplicates": a.Duplicates, "late": a.Late, "malformed": a.Malformed, "strays": a.Stray,
+			"audits": c.Audits, "resyncs": c.Resyncs,
 			feed.Live.String(): 0, feed.Partial.String(): 0,
 		}
 		counts[result.Endings[i].String()]++

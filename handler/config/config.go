@@ -62,6 +62,7 @@ type Channel struct {
 	GapDeadline     Duration `toml:"gap_deadline"`
 	SilenceDeadline Duration `toml:"silence_deadline"`
 	LateAfter       Duration `toml:"late_after"`
+	AuditEvery      Interval `toml:"audit_every"`
 	ReorderWindow   int      `toml:"reorder_window"`
 	BufferMiB       int      `toml:"buffer_mib"`
 	BookMiB         int      `toml:"book_mib"`
@@ -121,7 +122,8 @@ var (
 	tomlTypes = map[string]string{
 		"bool": "true or false", "int": "a whole number", "string": "text in quotes", "[]string": `a list, as in ["AAPL"]`,
 		"[]config.Channel": "a [[channel]] table", "config.Duration": `a duration, as in "5ms"`,
-		"config.Address": "text in quotes", "netip.Addr": "text in quotes", "netip.AddrPort": "text in quotes",
+		"config.Interval": `a duration, as in "15m", or "off"`,
+		"config.Address":  "text in quotes", "netip.Addr": "text in quotes", "netip.AddrPort": "text in quotes",
 	}
 )
 
@@ -156,6 +158,7 @@ func (c *Channel) Options() (shard.ChannelOptions, error) {
 		BestPrices: true, OrderEvents: c.OrderEvents,
 		Settings: settings, Name: c.Name, Venue: venue, Symbols: c.Symbols,
 		GapDeadline: c.GapDeadline.Duration, SilenceDeadline: c.SilenceDeadline.Duration, LateAfter: c.LateAfter.Duration,
+		AuditEvery:    c.AuditEvery.or(shard.DefaultAuditEvery),
 		ReorderWindow: uint64(c.ReorderWindow), BufferBytes: c.BufferMiB << 20, BookBytes: c.BookMiB << 20,
 	}, err
 }

@@ -71,11 +71,24 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{sample + "cpu = 1\nshard = 1", "not both"},
 		{sample + "symbols = []", "symbols is empty"},
 		{sample + `symbols = ["AAPL,MSFT"]`, "cannot be a symbol"},
+		{sample + `audit_every = "0s"`, `"0s" is neither "off" nor a duration`},
 		{sample + "book_mib = -1", "book_mib is -1"},
 		{sample + with(`ring = "nasdaq"`, ""), "same name"},
 	} {
 		if _, err := load(t, c.text); err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "handler.toml") {
 			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}
+
+func TestAuditsAreOnUnlessTurnedOff(t *testing.T) {
+	for key, want := range map[string]time.Duration{"": 15 * time.Minute, `audit_every = "1h"`: time.Hour, `audit_every = "off"`: 0} {
+		c, err := load(t, sample+key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if options, _ := c.Channels[0].Options(); options.AuditEvery != want {
+			t.Errorf("%s gives %v", key, options.AuditEvery)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"strconv"
@@ -17,6 +18,28 @@ func (d *Duration) UnmarshalText(text []byte) (err error) {
 		return fmt.Errorf(`%q is not a duration from "1us" to "24h"`, text)
 	}
 	return nil
+}
+
+// Interval is a duration, or "off".
+type Interval struct {
+	Duration
+	Off bool
+}
+
+// UnmarshalText reads either.
+func (i *Interval) UnmarshalText(text []byte) error {
+	if i.Off = string(text) == "off"; !i.Off && (i.Duration.UnmarshalText(text) != nil || i.Duration.Duration < time.Second) {
+		return fmt.Errorf(`%q is neither "off" nor a duration from "1s" to "24h"`, text)
+	}
+	return nil
+}
+
+// or returns zero for "off".
+func (i *Interval) or(usual time.Duration) time.Duration {
+	if i.Off {
+		return 0
+	}
+	return cmp.Or(i.Duration.Duration, usual)
 }
 
 // Address is written as tcp://HOST:PORT or udp://HOST:PORT.

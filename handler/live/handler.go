@@ -15,12 +15,17 @@ import (
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
 
-const ringCheckInterval = time.Second
+const (
+	ringCheckInterval = time.Second
+	// logPatience keeps a log that nobody reads from holding up the exit.
+	logPatience = 2 * time.Second
+)
 
 // Handler is every shard of one configuration.
 type Handler struct {
 	threads []*thread
 	folder  *ring.Folder
+	control *ring.Control
 	log     *slog.Logger
 	journal *journal
 }
@@ -47,6 +52,9 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 		rings = append(rings, c.RingOptions(t.channels))
 	}
 	if h.folder, err = ring.Create(c.Ring, c.RingGroup, rings); err != nil {
+		return nil, err
+	}
+	if h.control, err = h.folder.Listen(); err != nil {
 		return nil, err
 	}
 	for i, t := range h.threads {
@@ -89,7 +97,7 @@ func (h *Handler) openChannels(channels []config.Channel) error {
 		if len(t.channels) == ring.MaxChannels {
 			return fmt.Errorf("channel %s: a shard takes at most %d channels", c.Name, ring.MaxChannels)
 		}
-		if err := t.open(c, func(warning string) { h.log.Warn(warning, "channel", c.Name) }); err != nil {
+		if err := t.open(c, h.journal); err != nil {
 			return fmt.Errorf("channel %s: %w", c.Name, err)
 		}
 	}
@@ -115,13 +123,25 @@ func (h *Handler) Run(ctx context.Context) error {
 			cancel()
 		})
 	}
-	h.watch(ctx)
+	group.Go(func() { h.serveControl(ctx) })
+	stopped, logged := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(logged)
+		h.watch(ctx)
+		<-stopped
+		h.journal.flush()
+	}()
+	<-ctx.Done()
 	stop.Store(true)
 	for _, t := range h.threads {
 		t.sleeper.wake()
 	}
 	group.Wait()
-	h.journal.flush()
+	close(stopped)
+	select {
+	case <-logged:
+	case <-time.After(logPatience):
+	}
 	return errors.Join(errs...)
 }
 
@@ -137,9 +157,12 @@ func (h *Handler) watch(ctx context.Context) {
 			h.journal.write(&event)
 		case <-ticker.C:
 			h.journal.refill()
-			h.checkRecordings()
-			if err := h.folder.Check(); err != nil && !warned {
-				h.log.Error(err.Error())
+			if ctx.Err() != nil { // the log was slow, and the handler may be closed
+				return
+			}
+			err := h.folder.Check()
+			if h.checkRecordings(); err != nil && !warned {
+				h.log.Error("ring is gone", "cause", err)
 				warned = true
 			}
 		}
@@ -150,6 +173,9 @@ func (h *Handler) watch(ctx context.Context) {
 func (h *Handler) Close() {
 	for _, t := range h.threads {
 		t.close()
+	}
+	if h.control != nil {
+		h.control.Close()
 	}
 	if h.folder != nil {
 		h.folder.Close()

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	journalEvents  = 1024
-	linesPerSecond = 50
+	journalEvents = 1024
+	// Of each second's lines, some are kept for mismatches, which no flood may hide.
+	linesPerSecond, mismatchLines = 50, 10
 )
 
 // journal takes events from the shards without ever holding one up, and logs
@@ -34,10 +35,15 @@ func (j *journal) report(event shard.Event) {
 }
 
 func (j *journal) write(event *shard.Event) {
-	if j.written++; j.written > linesPerSecond {
+	limit := linesPerSecond - mismatchLines
+	if event.Kind == shard.AuditMismatch {
+		limit = linesPerSecond
+	}
+	if j.written >= limit {
 		j.omitted.Add(1)
 		return
 	}
+	j.written++
 	event.Log(j.log)
 }
 

@@ -31,15 +31,17 @@ type thread struct {
 	sleeper  *sleeper
 	closers  []func()
 
-	shard *shard.Shard
-	ring  *ring.Writer
+	shard   *shard.Shard
+	ring    *ring.Writer
+	resyncs resyncs
 
 	recorder   *record.Recorder // if there is a recording
 	stopLogged bool
 }
 
 // open joins a channel's lines and prepares its recovery.
-func (t *thread) open(c *config.Channel, warn func(string)) error {
+func (t *thread) open(c *config.Channel, journal *journal) error {
+	warn := func(warning string) { journal.log.Warn("check the host", "channel", c.Name, "finding", warning) }
 	options, err := c.Options()
 	if err != nil {
 		return err
@@ -56,11 +58,14 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 	if options.Snapshot, err = t.source(options.Venue, feed.Snapshot, c.Snapshot, string(c.ChannelID)); err != nil {
 		return err
 	}
+	if s := options.Snapshot; s != nil && options.AuditEvery != 0 && !s.CanSpare() {
+		journal.log.Warn("the snapshot quota is too small for audits", "channel", c.Name)
+	}
 	if options.Definitions, err = t.source(options.Venue, feed.Definitions, c.Definitions, string(c.ChannelID)); err != nil {
 		return err
 	}
 	if options.Venue.Rules().Queued {
-		if err := t.openQueue(c, &options, warn); err != nil {
+		if err := t.openQueue(c, &options, journal.report); err != nil {
 			return err
 		}
 	}
@@ -90,7 +95,12 @@ func (t *thread) open(c *config.Channel, warn func(string)) error {
 }
 
 func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
-	t.ring, t.shard = writer, shard.New(shard.Options{Ring: writer, Report: report})
+	t.resyncs.channels = make([]resyncSlot, len(t.channels))
+	t.ring, t.shard = writer, shard.New(shard.Options{Ring: writer, Report: func(event shard.Event) {
+		if report(event); event.Kind == shard.Resynced {
+			t.passOutcome(&event)
+		}
+	}})
 	for i, options := range t.channels {
 		c, err := t.shard.Add(options)
 		if err != nil {
@@ -109,6 +119,7 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 
 // run steps the shard until stop is set. Its goroutine's thread ends with it.
 func (t *thread) run(stop *atomic.Bool) error {
+	defer t.ring.Retire()
 	runtime.LockOSThread()
 	if t.cpu != nil {
 		if err := Pin(*t.cpu); err != nil {
@@ -138,6 +149,9 @@ func (t *thread) run(stop *atomic.Bool) error {
 }
 
 func (t *thread) step(now shard.Clock, counters *ring.ShardCounters) (work int, err error) {
+	if t.resyncs.any.Load() {
+		t.takeResyncs()
+	}
 	if t.recorder != nil {
 		return t.recorder.Step(t.shard, now, counters)
 	}

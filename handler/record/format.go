@@ -42,13 +42,14 @@ const (
 
 // A steps note is entries: a tag, then numbers. Those of a step end with its clock.
 const (
-	clockEntry = iota + 1 // change of the steady clock, change of the wall clock's lead
-	batchEntry            // line, packets, more
-	dropsEntry            // line, total
-	openEntry             // link
-	readEntry             // link, outcome, bytes
-	heardEntry            // link, outcome, bytes used, then the reply
-	tallyEntry            // tally after the step
+	clockEntry  = iota + 1 // change of the steady clock, change of the wall clock's lead
+	batchEntry             // line, packets, more
+	dropsEntry             // line, total
+	openEntry              // link
+	readEntry              // link, outcome, bytes
+	heardEntry             // link, outcome, bytes used, then the reply
+	tallyEntry             // tally after the step
+	resyncEntry            // channel
 )
 
 func appendEntry(entries []byte, tag byte, numbers ...int64) []byte {
@@ -91,6 +92,7 @@ func tally(s *shard.Shard) (sum int64) {
 	for _, c := range s.Channels {
 		n := c.Counters
 		sum += int64(n.Messages + n.Lost + n.Gaps + n.Resets + n.Retransmits + n.Snapshots + n.Failed)
+		sum += int64(n.Audits + n.AuditMismatches + n.AuditsFailed + n.Resyncs)
 	}
 	return sum
 }

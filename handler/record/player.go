@@ -37,6 +37,7 @@ type Player struct {
 	entries entries
 	data    []byte // of this step's packets
 	now     shard.Clock
+	resyncs []int // channels, before this step
 	tally   int64 // or -1 if this step has none
 	damage  error // that ends the recording after this step
 }
@@ -82,7 +83,7 @@ func (p *Player) Next() (shard.Clock, error) {
 		p.note = append(p.note[:0], note...)
 		p.entries.unread = p.note
 	}
-	p.data, p.tally = p.data[:0], -1
+	p.data, p.resyncs, p.tally = p.data[:0], p.resyncs[:0], -1
 	for e := &p.entries; ; {
 		tag := e.take(1)
 		if e.bad {
@@ -92,6 +93,15 @@ func (p *Player) Next() (shard.Clock, error) {
 			return p.now, nil
 		}
 	}
+}
+
+// Step takes the step that Next has readied.
+func (p *Player) Step(s *shard.Shard) error {
+	for _, channel := range p.resyncs {
+		s.Channels[channel].Resync()
+	}
+	_, err := s.Step(p.now)
+	return err
 }
 
 // Agrees reports whether the shard, after the step, is where the recorded one was.
@@ -113,6 +123,8 @@ func (p *Player) readEntry(tag byte) {
 	case openEntry, readEntry, heardEntry:
 		link := &p.links[e.below(len(p.links))]
 		link.add(e.answer(tag))
+	case resyncEntry:
+		p.resyncs = append(p.resyncs, e.below(len(p.settings)))
 	case tallyEntry:
 		p.tally = e.number()
 	default:

@@ -124,6 +124,12 @@ func (r *Recorder) Step(s *shard.Shard, now shard.Clock, counters *ring.ShardCou
 	return work, err
 }
 
+// Resync is [shard.Channel.Resync] for a channel of the shard. A Step must follow.
+func (r *Recorder) Resync(s *shard.Shard, channel int) {
+	s.Channels[channel].Resync()
+	r.note(resyncEntry, int64(channel))
+}
+
 func (r *Recorder) note(tag byte, numbers ...int64) {
 	r.entries, r.eventful = appendEntry(r.entries, tag, numbers...), true
 }

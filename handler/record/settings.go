@@ -26,6 +26,7 @@ type settings struct {
 	GapDeadline     time.Duration          `json:"gap_deadline_ns"`
 	SilenceDeadline time.Duration          `json:"silence_deadline_ns"`
 	LateAfter       time.Duration          `json:"late_after_ns"`
+	AuditEvery      time.Duration          `json:"audit_every_ns"`
 	ReorderWindow   uint64                 `json:"reorder_window"`
 	BufferBytes     int                    `json:"buffer_bytes"`
 	BookBytes       int                    `json:"book_bytes"`
@@ -51,7 +52,7 @@ func settingsOf(o *shard.ChannelOptions) settings {
 	rules := o.Venue.Rules()
 	s := settings{
 		Name: o.Name, Protocol: o.Venue.Name(), Date: o.Date, SizeDecimals: o.SizeDecimals, Symbols: o.Symbols,
-		BestPrices: o.BestPrices, OrderEvents: o.OrderEvents, Seed: o.Seed, BookBytes: o.BookBytes,
+		BestPrices: o.BestPrices, OrderEvents: o.OrderEvents, Seed: o.Seed, BookBytes: o.BookBytes, AuditEvery: o.AuditEvery,
 		GapDeadline:     cmp.Or(o.GapDeadline, rules.GapDeadline),
 		SilenceDeadline: cmp.Or(o.SilenceDeadline, rules.SilenceDeadline),
 		LateAfter:       cmp.Or(o.LateAfter, arbitrate.DefaultMaxAge),
@@ -77,7 +78,7 @@ func (s *settings) options(lines []playedLine, links []playedLink) (o shard.Chan
 	o = shard.ChannelOptions{
 		Name: s.Name, Settings: feed.Settings{Date: s.Date, SizeDecimals: s.SizeDecimals}, Symbols: s.Symbols,
 		BestPrices: s.BestPrices, OrderEvents: s.OrderEvents, Seed: s.Seed,
-		GapDeadline: s.GapDeadline, SilenceDeadline: s.SilenceDeadline, LateAfter: s.LateAfter,
+		GapDeadline: s.GapDeadline, SilenceDeadline: s.SilenceDeadline, LateAfter: s.LateAfter, AuditEvery: s.AuditEvery,
 		ReorderWindow: s.ReorderWindow, BufferBytes: s.BufferBytes, BookBytes: s.BookBytes,
 	}
 	for line, present := range s.Lines {
@@ -85,7 +86,7 @@ func (s *settings) options(lines []playedLine, links []playedLink) (o shard.Chan
 			o.Lines[line] = &lines[line]
 		}
 	}
-	possible := s.BufferBytes > 0 && s.BookBytes >= 0 && s.Lines != [2]bool{}
+	possible := s.BufferBytes > 0 && s.BookBytes >= 0 && s.AuditEvery >= 0 && s.Lines != [2]bool{}
 	for service, place := range sourcesOf(&o) {
 		if l := s.Services[service]; l != nil {
 			possible = possible && l.PerMinute > 0

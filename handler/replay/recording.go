@@ -53,7 +53,7 @@ func (r *Replay) playRecording(ctx context.Context, series []*capture.File) erro
 			return err
 		}
 		r.pacer.wait(ctx, now.SteadyNs)
-		if _, err := r.shard.Step(now); err != nil {
+		if err := player.Step(r.shard); err != nil {
 			return err
 		}
 		// With fewer books a replay may be some steps ahead, and no worse for it.

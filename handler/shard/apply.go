@@ -35,6 +35,9 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 		c.Counters.Lost += frame.End - frame.First
 		return
 	}
+	if c.audit.trailing {
+		c.audit.trail.Add(frame)
+	}
 	p, fresh := &c.pending, c.batch.Records
 	for i := range fresh {
 		fresh[i].ReceivedNs = receivedNs

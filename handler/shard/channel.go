@@ -26,6 +26,7 @@ type ChannelOptions struct {
 	Seed                                  uint64
 
 	GapDeadline, SilenceDeadline, LateAfter time.Duration
+	AuditEvery                              time.Duration // zero for no audits
 	ReorderWindow                           uint64
 	BufferBytes, BookBytes                  int
 }
@@ -57,7 +58,8 @@ type Channel struct {
 	stage       *book.Stage
 	instruments *arbitrate.Instruments
 	loops       []loop
-	hasLoop     bool // of snapshots
+	hasLoop     bool // of snapshots, which is then the first
+	loopNeeded  bool // the one being stepped, by a repair
 
 	now         Clock
 	frame       feed.Frame
@@ -74,6 +76,7 @@ type Channel struct {
 	trust
 	splice splice
 	ledger ledger
+	audit  audit
 }
 
 func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
@@ -114,11 +117,18 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	c.repair = recovery.New(recovery.Options{
 		Rules: rules, Retransmission: o.Retransmission, Snapshot: o.Snapshot, Seed: o.Seed,
 	}, c.stream, c, c.Counters)
+	if err := c.openAudit(o.AuditEvery, bufferBytes); err != nil {
+		c.close()
+		return nil, fmt.Errorf("channel %s: %w", o.Name, err)
+	}
 	c.follow()
 	return c, nil
 }
 
 func (c *Channel) close() {
+	if c.abandonAudit(); c.audit.trail != nil {
+		c.audit.trail.Close()
+	}
 	if c.repair != nil {
 		c.repair.Abandon(c.now.SteadyNs)
 	}
@@ -170,6 +180,9 @@ func (c *Channel) Tick(now Clock, drained bool) (work int) {
 	}
 	if c.instruments != nil {
 		work += c.tickInstruments(drained)
+	}
+	if !c.splice.writing && c.audit.wants(now.SteadyNs) {
+		work += c.tickAudit()
 	}
 	if !c.splice.writing {
 		c.judge(drained)

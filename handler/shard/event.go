@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 )
 
@@ -19,6 +20,9 @@ type Event struct {
 	Line      int
 	Count     uint64
 	Err       error
+
+	Symbol     feed.Symbol
+	Difference book.Difference
 }
 
 // EventKind is what happened.
@@ -32,6 +36,11 @@ const (
 	Malformed                       // Line, Err; at most one a second
 	SocketDropped                   // Line, Count
 	GapEnded                        // Gap
+	AuditPassed
+	AuditFailed   // Err
+	AuditMismatch // Symbol, Difference
+	Resynced      // Err, if it failed
+	QueueFailed   // Err
 )
 
 func (c *Channel) report(event Event) {
@@ -61,6 +70,22 @@ func (e *Event) Log(log *slog.Logger) {
 	case GapEnded:
 		g := &e.Gap
 		log.Info("gap ended", "first", g.First, "count", g.End-g.First, "repaired_by", g.Repair.String(), "stale", time.Duration(g.StaleNs), "lost", g.Lost)
+	case QueueFailed:
+		log.Warn("queue is unreachable", "cause", e.Err)
+	case AuditPassed:
+		log.Info("audit found the books right")
+	case AuditFailed:
+		log.Warn("audit failed", "cause", e.Err)
+	case AuditMismatch:
+		d := &e.Difference
+		log.Error("book differs from the venue's snapshot", "symbol", e.Symbol.String(), "side", d.Side.String(), "price", d.Ours.Price.String(),
+			"our_size", d.Ours.Size, "venue_size", d.Theirs.Size, "our_orders", d.Ours.Orders, "venue_orders", d.Theirs.Orders)
+	case Resynced:
+		if e.Err != nil {
+			log.Warn("resync failed", "cause", e.Err)
+		} else {
+			log.Info("resync done")
+		}
 	case SocketDropped:
 		log.Warn("our socket's buffer overflowed", "line", feed.LineName(e.Line), "packets", e.Count)
 	}

@@ -22,10 +22,14 @@ func (c *Channel) openStages(o *ChannelOptions, rules feed.Rules, bufferBytes in
 		}
 	}
 	c.hasLoop = looped && o.Snapshot != nil
-	c.instruments, err = arbitrate.NewInstruments(arbitrate.InstrumentOptions{
+	options := arbitrate.InstrumentOptions{
 		Rules: rules, Channel: c.whole.Channel(), BufferBytes: bufferBytes,
 		Snapshots: c.hasLoop, Definitions: looped && o.Definitions != nil,
-	}, c.stage, c.Counters)
+	}
+	if o.AuditEvery != 0 && (c.hasLoop || !looped) {
+		options.Auditor = c
+	}
+	c.instruments, err = arbitrate.NewInstruments(options, c.stage, c.Counters)
 	return err
 }
 
@@ -66,7 +70,11 @@ func (c *Channel) tickInstruments(drained bool) (work int) {
 		work = c.instruments.Expire(c.position())
 	}
 	for _, l := range c.loops {
-		work += l.Step(c.now.SteadyNs, c.frozen == feed.NoReason && c.instruments.Needs(l.service))
+		c.loopNeeded = c.frozen == feed.NoReason && c.instruments.Needs(l.service)
+		work += l.Step(c.now.SteadyNs, c.loopNeeded, c.audit.running && l.service == feed.Snapshot)
+		if c.loopNeeded && l.service == feed.Snapshot && !c.instruments.Needs(l.service) {
+			c.auditSoon()
+		}
 	}
 	c.stage.Flush()
 	return work
@@ -77,6 +85,7 @@ func (c *Channel) LoadLoop(frame *feed.Frame) (taken bool, err error) {
 	if err := c.Decode(frame); err != nil {
 		return false, err
 	}
+	c.reloadIfOwed(c.batch.Records)
 	taken = c.instruments.Load(c.batch.Records, c.position())
 	c.stage.Flush()
 	return taken, nil
@@ -84,11 +93,27 @@ func (c *Channel) LoadLoop(frame *feed.Frame) (taken bool, err error) {
 
 // FinishLoop is a loop's call after a whole pass.
 func (c *Channel) FinishLoop(service feed.Service, lowest uint64) {
+	if service == feed.Snapshot && c.audit.running && !c.audit.resync {
+		c.completeAudit()
+	}
+	if !c.loopNeeded {
+		return
+	}
 	c.instruments.FinishPass(service, lowest, c.position())
 	if service == feed.Snapshot && !c.instruments.Needs(service) {
 		c.Counters.Snapshots++
 		c.Counters.RecoveryNs = uint64(c.now.SteadyNs - c.repairSinceNs)
 		c.report(Event{Kind: Spliced})
+	}
+}
+
+// LoopFailed is a loop's call after it has left its group.
+func (c *Channel) LoopFailed(service feed.Service, cause error) {
+	if c.loopNeeded {
+		c.Failed(service, cause)
+	}
+	if service == feed.Snapshot && c.audit.running {
+		c.failAudit(cause)
 	}
 }
 

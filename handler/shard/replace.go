@@ -21,24 +21,35 @@ type splice struct {
 	generation uint64
 }
 
-// PrepareSnapshot is recovery's call to empty the spare books.
+// PrepareSnapshot is recovery's call to empty the spare books, which an audit must give up.
 func (c *Channel) PrepareSnapshot() (ready bool) {
+	if c.audit.trailing {
+		c.abandonAudit()
+	}
 	c.spareUsed = c.spareUsed && !c.spare.Scrub()
 	return !c.spareUsed
 }
 
 // LoadSnapshot is recovery's call to add messages to the spare books.
 func (c *Channel) LoadSnapshot(frame *feed.Frame) error {
+	c.spareUsed = true
+	return c.loadSpare(frame)
+}
+
+func (c *Channel) loadSpare(frame *feed.Frame) error {
+	err := c.addToSpare(frame)
+	if err == nil && c.spare.Tally.Inconsistent > 0 {
+		return errBadSnapshot
+	}
+	return err
+}
+
+func (c *Channel) addToSpare(frame *feed.Frame) error {
 	if err := c.decodeFor(c.spare, frame); err != nil {
 		return err
 	}
-	c.spareUsed = true
-	c.spare.Apply(c.batch.Records, c.batch.Plain)
-	switch {
-	case c.spare.Full:
+	if c.spare.Apply(c.batch.Records, c.batch.Plain); c.spare.Full {
 		return errHugeSnapshot
-	case c.spare.Tally.Inconsistent > 0:
-		return errBadSnapshot
 	}
 	return nil
 }
@@ -67,6 +78,8 @@ func (c *Channel) continueSplice() {
 	c.ledger.gap.Repair = feed.BySnapshot
 	c.report(Event{Kind: Spliced, Hole: skipped})
 	c.publishWithState(append(records, reload, phase), state, reason)
+	c.endResync(nil)
+	c.auditSoon()
 }
 
 // Failed is recovery's call after an attempt that came to nothing.
@@ -77,6 +90,7 @@ func (c *Channel) Failed(service feed.Service, cause error) {
 // Restart is the arbiter's call when numbering has begun again.
 func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	c.repair.Abandon(c.now.SteadyNs)
+	c.abandonAudit()
 	c.leaveLoops()
 	for c.spareUsed { // emptied long ago, unless a snapshot was just loading
 		c.PrepareSnapshot()

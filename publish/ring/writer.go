@@ -116,9 +116,14 @@ func newWriter(file *os.File, id identity, options Options) (*Writer, error) {
 	return w, nil
 }
 
-func (w *Writer) close() {
+// Retire tells readers that nothing more will be written.
+func (w *Writer) Retire() {
 	w.Beat(time.Now().UnixNano())
 	atomic.StoreUint64(&w.header.closed, 1)
+}
+
+func (w *Writer) close() {
+	w.Retire()
 	_ = unix.Munmap(w.mapping)
 	_ = w.file.Close()
 	if w.cursors != nil {

@@ -75,6 +75,7 @@ class Reason(IntEnum):
     WRITER_GONE = 9
     OVERRUN = 10
     NO_SNAPSHOT = 11
+    RESYNC = 12
 
 
 class Status(IntEnum):
