@@ -46,3 +46,15 @@ func TestADailyQuotaHoldsOverAnyDay(t *testing.T) {
 		t.Errorf("%d requests in a day", spent)
 	}
 }
+
+func TestAnAuditNeverTakesTheLastRequest(t *testing.T) {
+	for quota, spares := range map[[2]int]bool{{1, 0}: false, {2, 0}: true, {12, 2}: false, {12, 3}: true, {12, 1000}: true} {
+		b := newBudget(quota[0], quota[1])
+		if b.spares(1) != spares {
+			t.Errorf("%v spares one: %t", quota, !spares)
+		}
+		if b.spend(1); b.spares(1) || b.allows(1) != spares {
+			t.Errorf("%v leaves %+v", quota, b)
+		}
+	}
+}

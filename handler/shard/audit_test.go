@@ -81,7 +81,7 @@ func TestMismatchIsRepairedByTheSameSnapshot(t *testing.T) {
 func TestRecurringMismatchFallsBackToTheSchedule(t *testing.T) {
 	const every = 160 * time.Second
 	r := newAuditRig(t, newRig, every, 0)
-	for range 12 * every / (3 * time.Second) / 4 {
+	for range 3 * every / (3 * time.Second) {
 		r.spoil()
 		r.run(3 * time.Second)
 	}
@@ -165,4 +165,18 @@ func TestAuditAndRepairTakeNothingFromTheHeap(t *testing.T) {
 	})
 	r.wantCount("allocations", uint64(allocations), 0)
 	r.wantCount("mismatches", r.Counters.AuditMismatches, 2)
+}
+
+func TestAuditLooksOnlyAtTheChosenSymbols(t *testing.T) {
+	for symbol, mismatches := range map[string]uint64{"AAA": 1, "BBB": 0} {
+		r := newAuditRig(t, func(t *testing.T, options ChannelOptions) *rig {
+			options.Symbols = []string{symbol}
+			return newRig(t, options)
+		}, 10*time.Second, 0)
+		r.spoil()
+		r.run(25 * time.Second)
+		if c := r.Counters; c.Audits < 2 || c.AuditMismatches != mismatches {
+			t.Errorf("%s: %+v", symbol, c)
+		}
+	}
 }
