@@ -111,7 +111,7 @@ func expressionInC(name string) string {
 func TestEveryLanguageHasTheDocumentedLayout(t *testing.T) {
 	t.Parallel()
 	want := documented(t)
-	const fields, sizes, codes = 55, 6, 68
+	const fields, sizes, codes = 55, 6, 69
 	if len(want) != fields+sizes+codes {
 		t.Fatalf("found %d figures in the page, want %d", len(want), fields+sizes+codes)
 	}
