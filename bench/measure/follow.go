@@ -29,23 +29,11 @@ const (
 
 func (b *bench) followDay(ctx context.Context) error {
 	fmt.Printf(" day: %d messages a second, %d sessions over the %d busiest symbols\n", dayMessagesPerSecond, daySessions, daySymbols)
-	line := &memoryLine{}
-	channel := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}, Lines: [2]feed.Input{line}}
-	gateway, writer, err := b.serveRing(ctx, ring.Options{Channels: []ring.Channel{channel.Describe()}})
+	gateway, err := b.serveDay(ctx)
 	if err != nil {
 		return err
 	}
-	defer gateway.stop()
-	s := shard.New(shard.Options{Ring: writer})
-	defer s.Close()
-	c, err := s.Add(channel)
-	if err != nil {
-		return err
-	}
-	c.Books().Warm()
-	if err := awaitAnswer("/v1/status", `"bench"`); err != nil {
-		return err
-	}
+	defer gateway.close()
 	options := load.Options{Dialect: gateway.dialect, Sessions: daySessions}
 	for _, symbol := range busiestSymbols(b.feed.all, daySymbols) {
 		options.Groups = append(options.Groups, []string{"depth10:" + symbol, "book:" + symbol, "trades:" + symbol, "ticker:" + symbol})
@@ -55,12 +43,12 @@ func (b *bench) followDay(ctx context.Context) error {
 	}
 	return withCrowd(options, func(crowd *load.Crowd) error {
 		started, cpuBefore := time.Now(), gateway.process.cpuTime()
-		if err := play(b.feed.all, line, s, crowd); err != nil {
+		if err := gateway.play(b.feed.all, dayMessagesPerSecond, crowd.Poll); err != nil {
 			return err
 		}
 		elapsed, cpu := time.Since(started), gateway.process.cpuTime()-cpuBefore
-		if c.Counters.Messages != b.feed.messages {
-			return fmt.Errorf("only %d messages were applied", c.Counters.Messages)
+		if applied := gateway.channel.Counters.Messages; applied != b.feed.messages {
+			return fmt.Errorf("only %d messages were applied", applied)
 		}
 		behind, err := catchUp(crowd)
 		if err != nil {
@@ -83,12 +71,45 @@ func (b *bench) followDay(ctx context.Context) error {
 	})
 }
 
-// play gives the shard each packet when it is due, and reads the sessions in between.
-func play(packets [][]byte, line *memoryLine, s *shard.Shard, crowd *load.Crowd) error {
+// dayServer is a gateway on the ring of a shard that is played a day file.
+type dayServer struct {
+	*server
+	line    memoryLine
+	shard   *shard.Shard
+	channel *shard.Channel
+}
+
+func (b *bench) serveDay(ctx context.Context, flags ...string) (*dayServer, error) {
+	d := &dayServer{}
+	channel := shard.ChannelOptions{Name: "bench", Venue: itch.Venue{}, Lines: [2]feed.Input{&d.line}}
+	gateway, writer, err := b.serveRing(ctx, ring.Options{Channels: []ring.Channel{channel.Describe()}}, flags...)
+	if err != nil {
+		return nil, err
+	}
+	d.server, d.shard = gateway, shard.New(shard.Options{Ring: writer})
+	if d.channel, err = d.shard.Add(channel); err == nil {
+		d.channel.Books().Warm()
+		err = awaitAnswer("/v1/status", `"bench"`)
+	}
+	if err != nil {
+		d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *dayServer) close() {
+	d.shard.Close()
+	d.stop()
+}
+
+// play gives the shard each packet when it is due.
+func (d *dayServer) play(packets [][]byte, messagesPerSecond float64, between func() error) error {
+	line, s := &d.line, d.shard
 	for started := time.Now(); len(packets) > 0; {
 		now := time.Now()
 		elapsed, due := now.Sub(started), 0
-		for due < min(len(packets), len(line.batch)) && float64(firstOf(packets[due])) <= elapsed.Seconds()*dayMessagesPerSecond {
+		for due < min(len(packets), len(line.batch)) && float64(firstOf(packets[due])) <= elapsed.Seconds()*messagesPerSecond {
 			due++
 		}
 		line.waiting, line.receivedNs, packets = packets[:due], now.UnixNano(), packets[due:]
@@ -97,7 +118,7 @@ func play(packets [][]byte, line *memoryLine, s *shard.Shard, crowd *load.Crowd)
 				return err
 			}
 		}
-		if err := crowd.Poll(); err != nil {
+		if err := between(); err != nil {
 			return err
 		}
 	}

@@ -36,11 +36,18 @@ func tradesChannel(channel int) string { return "trades:" + symbolName(channel) 
 // startOnOneCore must be called on the main thread, whose affinity the child inherits.
 func startOnOneCore(ctx context.Context, command ...string) (*child, error) {
 	_, theirs, err := twoCPUs()
-	var before unix.CPUSet
-	if err := errors.Join(err, unix.SchedGetaffinity(0, &before)); err != nil {
+	if err != nil {
 		return nil, err
 	}
-	if err := live.Pin(theirs); err != nil {
+	return startOnCPU(ctx, theirs, command...)
+}
+
+func startOnCPU(ctx context.Context, cpu int, command ...string) (*child, error) {
+	var before unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &before); err != nil {
+		return nil, err
+	}
+	if err := live.Pin(cpu); err != nil {
 		return nil, err
 	}
 	process, err := startChild(ctx, "env", append([]string{"GOMAXPROCS=1"}, command...)...)

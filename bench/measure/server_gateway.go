@@ -22,14 +22,15 @@ const (
 )
 
 // serveRing makes a ring of one shard and starts the real gateway on it.
-func (b *bench) serveRing(ctx context.Context, options ring.Options) (*server, *ring.Writer, error) {
+func (b *bench) serveRing(ctx context.Context, options ring.Options, flags ...string) (*server, *ring.Writer, error) {
 	name := filepath.Join(b.folder, "gateway")
 	folder, err := ring.Create(name, "", []ring.Options{options})
 	if err != nil {
 		return nil, nil, err
 	}
-	process, err := startOnOneCore(ctx, b.Twinfeed, "gateway", "--ring", name,
-		"--listen", serverAddress.String(), "--metrics-listen", metricsAddress, "--admit-rate", "1000000")
+	process, err := startOnOneCore(ctx, append([]string{
+		b.Twinfeed, "gateway", "--ring", name, "--listen", serverAddress.String(), "--metrics-listen", metricsAddress, "--admit-rate", "1000000",
+	}, flags...)...)
 	if err != nil {
 		folder.Close()
 		return nil, nil, err
@@ -126,8 +127,10 @@ func awaitAnswer(query, text string) error {
 	}
 }
 
-func gatewayMetric(name string) (value float64, err error) {
-	page, err := fetch("http://" + metricsAddress + "/metrics")
+func gatewayMetric(name string) (float64, error) { return metricAt(metricsAddress, name) }
+
+func metricAt(address, name string) (value float64, err error) {
+	page, err := fetch("http://" + address + "/metrics")
 	if err != nil {
 		return 0, err
 	}

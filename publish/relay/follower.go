@@ -58,6 +58,8 @@ type Follower struct {
 	Counters   FollowerCounters
 	Name       string
 	Deliveries chan Delivery
+	// Wake, if it is set before Run, is offered a token after each delivery.
+	Wake chan<- struct{}
 	// Wanted has what other relays have given to Want. It drops what finds it full.
 	Wanted chan []byte
 
@@ -251,6 +253,7 @@ func (f *Follower) ask(ctx context.Context, request message) (message, error) {
 func (f *Follower) deliver(ctx context.Context, d Delivery) {
 	select {
 	case f.Deliveries <- d:
+		offer(f.Wake, struct{}{})
 	case <-ctx.Done():
 	}
 }

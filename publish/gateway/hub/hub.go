@@ -63,9 +63,10 @@ type Hub struct {
 	catalogue catalogue
 	scratch   []byte
 
-	outlet outlet
-	links  []*link
-	wanted wanted
+	outlet    outlet
+	links     []*link
+	delivered chan struct{} // nil but on a relay
+	wanted    wanted
 
 	kept        Kept     // of lanes that have not turned up yet
 	lastFigures *Figures // once it has stopped
@@ -80,7 +81,11 @@ func New(options Options) *Hub {
 	for _, name := range options.Rings {
 		h.sources = append(h.sources, &source{hub: h, name: name, lanes: map[string]*lane{}})
 	}
+	if len(options.From) > 0 {
+		h.delivered = make(chan struct{}, 1)
+	}
 	for _, follower := range options.From {
+		follower.Wake = h.delivered
 		h.links = append(h.links, h.newLink(follower))
 	}
 	return h
@@ -118,10 +123,15 @@ func (h *Hub) Run(ctx context.Context) error {
 			runtime.Gosched() // on one core, this is the writers' turn
 			continue
 		}
+		var polled uint64 // a relay is woken, and need not look briskly
+		if h.delivered == nil {
+			polled = h.Counters.Updates.Load()
+		}
 		select {
 		case request := <-h.requests:
 			request()
-		case <-idler.after(Now(), h.Counters.Updates.Load()):
+		case <-h.delivered:
+		case <-idler.after(Now(), polled):
 		}
 	}
 	return nil

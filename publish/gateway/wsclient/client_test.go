@@ -88,6 +88,24 @@ func TestABookIsLiveOnlyWhileProvenAndConnected(t *testing.T) {
 	}
 }
 
+func TestUnsubscribeEndsAChannelNowAndOnTheNextConnection(t *testing.T) {
+	const quote = `"epoch":"e","seq":"1","state":"live","bid":["1","1"]}`
+	replyB, quoteA, quoteB := `{"op":"subscribed","id":"quote:B"}`, `{"channel":"quote:A",`+quote, `{"channel":"quote:B",`+quote
+	c := scripted(t, Options{},
+		[]string{`<["quote:A"]}`, `{"op":"subscribed","id":"quote:A"}`, quoteA, `<"unsubscribe","channels":["quote:A"]}`, `<["quote:B"]}`, quoteA, replyB},
+		[]string{`<["quote:B"]}`, replyB, quoteB, `<"unsubscribe","channels":["quote:B"]}`})
+	c.Subscribe("quote:A")
+	b := expect(t, c, OpSubscribed, OpData).Book
+	c.Unsubscribe("quote:A", "quote:never")
+	c.Subscribe("quote:B")
+	if expect(t, c, OpSubscribed); b.State != stateStale || b.Reason != "unsubscribed" || c.Book("quote:A") != nil {
+		t.Errorf("the book is %+v", b)
+	}
+	expect(t, c, OpDisconnected, OpSubscribed, OpData)
+	c.Unsubscribe("quote:B")
+	expect(t, c, OpDisconnected)
+}
+
 func TestNoticesSilence(t *testing.T) {
 	c := scripted(t, Options{Silence: 500 * time.Millisecond}, []string{"<"})
 	if m := expect(t, c, OpDisconnected); !os.IsTimeout(m.Err) {

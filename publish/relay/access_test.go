@@ -1,0 +1,73 @@
+package relay
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/x509"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+func fileOf(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	must(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+// selfSigned returns a cluster that shows, and trusts only, a new certificate for loopback.
+func selfSigned(t *testing.T) Cluster {
+	public, private, err := ed25519.GenerateKey(nil)
+	must(t, err)
+	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
+	certificate, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	must(t, err)
+	key, err := x509.MarshalPKCS8PrivateKey(private)
+	must(t, err)
+	certFile := fileOf(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate})))
+	return Cluster{CA: certFile, Cert: certFile, Key: fileOf(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))}
+}
+
+func expectRefusal(t *testing.T, err error, want string) {
+	t.Helper()
+	if err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "secret") {
+		t.Errorf("got %v, want %s and no secret", err, want)
+	}
+}
+
+func TestTheEmbeddedServerAsksForCredentialsAndTLS(t *testing.T) {
+	for _, login := range []string{"desk:secret\n", "secret-token"} {
+		cluster := selfSigned(t)
+		cluster.CredentialsFile = fileOf(t, login)
+		cluster.URLs = []string{startHistory(t, OriginOptions{Cluster: cluster, Listen: "127.0.0.1:0"}, "a").URL()}
+		follow(t, cluster).await("a")
+
+		wrong := cluster
+		wrong.CredentialsFile = fileOf(t, "desk:other-secret")
+		_, err := NewFollower(wrong, DefaultName, quiet)
+		expectRefusal(t, err, "Authorization")
+		wrong = cluster
+		wrong.CA = selfSigned(t).CA
+		_, err = NewFollower(wrong, DefaultName, quiet)
+		expectRefusal(t, err, "certificate")
+		wrong = cluster
+		wrong.Cert, wrong.Key = "", ""
+		_, err = NewFollower(wrong, DefaultName, quiet)
+		expectRefusal(t, err, "tls")
+	}
+}
+
+func TestUnsafeSettingsAreRefusedBeforeAnySocketIsOpened(t *testing.T) {
+	_, err := (&Cluster{}).serverOptions("0.0.0.0:0")
+	expectRefusal(t, err, "needs credentials")
+	_, err = readCredentials(fileOf(t, "secret\nsecret"))
+	expectRefusal(t, err, "one line")
+	_, err = subjectsOf("a.>")
+	expectRefusal(t, err, "letters")
+	expectRefusal(t, (&Cluster{URLs: []string{"nats://desk:secret@127.0.0.1:1"}}).checkURLs(), "in a file")
+	expectRefusal(t, (&Cluster{URLs: []string{"127.0.0.1:1"}}).checkURLs(), "nats://")
+}
