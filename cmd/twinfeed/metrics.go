@@ -19,6 +19,6 @@ func (c *metricsCommand) Run(ctx context.Context) error {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	log.Info("serving", "url", "http://"+listener.Addr().String()+"/metrics")
+	announce(log, "serving", "url", "http://"+listener.Addr().String()+"/metrics")
 	return monitor.Serve(ctx, listener, c.Ring, log)
 }

@@ -146,6 +146,7 @@ func (c *Channel) count() {
 func (c *Channel) gauge() {
 	c.Counters.Next, c.Counters.Orders = c.stream.Next(), uint64(c.books.Orders)
 	c.Counters.BookBytes, c.Counters.Doubtful = uint64(c.books.Bytes()), uint64(c.books.Doubtful)
+	c.Counters.Instruments = uint64(c.books.Extent())
 }
 
 // note returns a record of our own about the whole channel.

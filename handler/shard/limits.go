@@ -13,5 +13,3 @@ func (c *Channel) showLimits(o *ChannelOptions) {
 	c.Counters.BookLimit = uint64(cmp.Or(o.BookBytes, book.DefaultMaxBytes))
 	c.Counters.BufferLimit = uint64(cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes))
 }
-
-func (c *Channel) countInstruments() { c.Counters.Instruments = uint64(c.books.Extent()) }

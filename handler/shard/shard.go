@@ -82,7 +82,6 @@ func (s *Shard) Step(now Clock) (work int, err error) {
 		}
 		if done := packets + c.Tick(now, drained); done > 0 {
 			work += done
-			c.countInstruments()
 		}
 	}
 	if work == 0 {

@@ -161,12 +161,8 @@ func (w *watch) recoveries() *table {
 func (w *watch) capacities() *table {
 	t := newTable(1, "CHANNEL", "ORDERS", "BOOK ROOM", "INSTRUMENT ROOM", "BUFFER ROOM")
 	w.eachChannel(func(name string, c, _ *export.ChannelReport) {
-		instruments := left(c.Instruments, c.InstrumentLimit, 0, "")
-		if c.Instruments == 0 && c.Messages > 0 { // a replay of captures does not count them
-			instruments = unknown
-		}
 		t.add(nearlyFull(c.BookBytes, c.BookLimit) || nearlyFull(c.Instruments, c.InstrumentLimit) || nearlyFull(c.BufferedBytes, c.BufferLimit),
-			name, count(c.Orders), bytesLeft(c.BookBytes, c.BookLimit), instruments, bytesLeft(c.BufferedBytes, c.BufferLimit))
+			name, count(c.Orders), bytesLeft(c.BookBytes, c.BookLimit), left(c.Instruments, c.InstrumentLimit, 0, ""), bytesLeft(c.BufferedBytes, c.BufferLimit))
 	})
 	return t
 }
