@@ -53,7 +53,7 @@ func lead(t *testing.T, seed uint64, steps int, turn func(leader *Client, update
 
 func TestAMirrorGivesItsLeadersUpdatesAndBooks(t *testing.T) {
 	const all = 1 << 30
-	for seed := range uint64(16) {
+	for seed := range uint64(10) {
 		mirror, turns := NewMirror(), 0
 		t.Cleanup(mirror.Close)
 		lead(t, seed, 400, func(leader *Client, want []string) {

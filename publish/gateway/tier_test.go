@@ -3,13 +3,16 @@ package gateway
 import (
 	"encoding/json"
 	"fmt"
+	"log/slog"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/publish/gateway/hub"
+	"github.com/twinfeed/twinfeed/publish/relay"
 )
 
 func positionIn(t *testing.T, frame string) (at hub.Position) {
@@ -117,6 +120,42 @@ func TestOriginsShareAClusterAndMayChangeTheirRings(t *testing.T) {
 	east.stop()
 	startOrigin("east", 3)
 	p.await(`"state":"live"`, `"snapshot":true`, `[["1","3"]]`)
+}
+
+func TestARelaySurvivesDamagedSnapshotsThatPassTheChecksum(t *testing.T) {
+	origin, h := start(t, Options{Relays: RelayOptions{Listen: "0"}}, level(feed.Bid, feed.One, 7))
+	origin.feedAll(h, tradeAt(0, 1), tradeAt(1, 2), tradeAt(2, 3))
+	_, sound, err := origin.hub.Snapshot()
+	must(t, err)
+	follower := &relay.Follower{Deliveries: make(chan relay.Delivery, 1)}
+	mirror := hub.New(hub.Options{From: []*relay.Follower{follower}, MaxSubscriptions: 10, Heartbeat: time.Second, Log: slog.New(slog.DiscardHandler)})
+	go func() { _ = mirror.Run(t.Context()) }()
+	must(t, mirror.Subscribe(hub.NewOutbox(1<<30), nil, []string{"ticks:AAA", "trades:AAA", "ticker:AAA", "candles1m:AAA", "candles1d:AAA", "status:AAA"}, nil))
+	deliver := func(data []byte) {
+		follower.Deliveries <- relay.Delivery{Kind: relay.Snapshot, Data: data, Due: time.Now().Add(patience)}
+	}
+	ask := func(h *hub.Hub, query string) string {
+		body, _ := hub.Queries[query](h, hub.Query{Symbol: "AAA"})
+		return string(body)
+	}
+	recovers := func() {
+		deliver(sound)
+		eventually(t, "the relay has the origin's answers", func() bool {
+			return len(follower.Deliveries) == 0 && ask(mirror, "depth") == ask(origin.hub, "depth") && ask(mirror, "candles") == ask(origin.hub, "candles")
+		})
+	}
+	recovers()
+	eventually(t, "the channels are bound", mirror.Counters.Ready.Load)
+	for at := range sound {
+		for _, flip := range []byte{1, 0x40, 0x80} {
+			damaged := slices.Clone(sound)
+			damaged[at] ^= flip
+			deliver(damaged)
+		}
+		deliver(sound[:at])
+		deliver(sound)
+	}
+	recovers()
 }
 
 func TestContradictorySourcesAreRefused(t *testing.T) {

@@ -57,7 +57,7 @@ func TestTheEmbeddedServerAsksForCredentialsAndTLS(t *testing.T) {
 		wrong = cluster
 		wrong.Cert, wrong.Key = "", ""
 		_, err = NewFollower(wrong, DefaultName, quiet)
-		expectRefusal(t, err, "tls")
+		expectRefusal(t, err, "connecting to NATS") // by an alert or a reset, whichever comes first
 	}
 }
 

@@ -159,7 +159,7 @@ func dial(urls, credentialsFile string, on subjects, log *slog.Logger, options .
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { trouble.note("NATS reports an error", err) }),
 	)
 	conn, err := nats.Connect(urls, options...)
-	if failed, _ := errors.AsType[*net.OpError](err); errors.Is(err, nats.ErrNoServers) || failed != nil && failed.Op != "remote error" {
+	if failed, _ := errors.AsType[*net.OpError](err); errors.Is(err, nats.ErrNoServers) || failed != nil && (failed.Op == "dial" || failed.Timeout()) {
 		log.Warn("waiting for NATS", "cause", err)
 		conn, err = nats.Connect(urls, append(options, nats.RetryOnFailedConnect(true))...)
 	}

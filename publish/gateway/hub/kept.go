@@ -10,7 +10,7 @@ import (
 	"github.com/twinfeed/twinfeed/publish/market"
 )
 
-// These encodings are in users' state files: a change needs a new version there.
+// These encodings are in users' state files: a change needs a new version there, and a new partsVersion.
 
 // laneHead is what a lane's figures need besides those of its instruments.
 type laneHead struct {
