@@ -109,6 +109,7 @@ func (s *Instruments) agrees(index int, snapshot []feed.Record, later []feed.Rec
 
 // Reload makes every book wait for its next snapshot.
 func (s *Instruments) Reload(at Position, reason feed.Reason) {
+	s.midPass = true
 	s.each(at, func(index int, in *instrument) {
 		in.offered = false
 		s.lose(index, reason, at.Last+1)

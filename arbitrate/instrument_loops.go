@@ -92,6 +92,8 @@ func (s *Instruments) FinishPass(service feed.Service, lowest uint64, at Positio
 				s.release(index)
 			}
 		})
+	} else if s.midPass {
+		s.midPass = false
 	} else if lowest+1 >= s.holeEnd {
 		s.whole, s.statusesDue = true, false
 		s.each(at, func(index int, in *instrument) {

@@ -96,6 +96,7 @@ func (s *Instruments) Doubt(index int) {
 // will never come. An instrument whose next unit follows on has missed nothing.
 func (s *Instruments) PassHole(at Position, end uint64) {
 	s.whole, s.holeEnd, s.outdated, s.statusesDue, s.midEvent = false, end, true, true, false
+	s.midPass = false // only a pass that is wholly after the hole will count
 	s.each(at, func(index int, in *instrument) {
 		if in.unnumbered {
 			s.clearBook(index)

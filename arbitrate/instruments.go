@@ -75,6 +75,7 @@ type Instruments struct {
 	undefined   int    // known, but not ready
 	outdated    bool   // the last hole may hide a definition
 	statusesDue bool   // or a status, which no reset or later unit makes up for
+	midPass     bool   // a reload has forgotten which snapshots this pass has had
 	midEvent    bool
 	wasReset    bool
 

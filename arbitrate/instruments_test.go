@@ -10,19 +10,21 @@ import (
 // ranked is one instrument of a channel like CME's, with both loops.
 type ranked struct {
 	*Instruments
-	books *book.Books
-	last  uint64
+	books    *book.Books
+	last     uint64
+	compared int
 }
 
 func newRanked(t *testing.T, symbols ...string) *ranked {
 	books, _ := book.New(book.Options{Instruments: 4, Symbols: symbols})
 	stage, _ := book.NewStage(4, func(r []feed.Record, plain bool) { books.Apply(r, plain) })
-	s, _ := NewInstruments(InstrumentOptions{
+	c := &ranked{books: books}
+	c.Instruments, _ = NewInstruments(InstrumentOptions{
 		Rules:       feed.Rules{Scope: feed.PerChannel | feed.PerInstrument, Ranked: true, Instruments: 4},
-		BufferBytes: 1 << 20, Snapshots: true, Definitions: true,
+		BufferBytes: 1 << 20, Snapshots: true, Definitions: true, Auditor: c,
 	}, stage, &feed.Counters{})
-	t.Cleanup(func() { s.Close(); stage.Close(); books.Close() })
-	return &ranked{Instruments: s, books: books}
+	t.Cleanup(func() { c.Close(); stage.Close(); books.Close() })
+	return c
 }
 
 func (c *ranked) packet(records ...feed.Record) {

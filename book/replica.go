@@ -41,7 +41,8 @@ func (r *Replica) Begin(model *Stage, index int) {
 
 // Take applies a record if it changes levels, and reports whether it fitted them.
 func (r *Replica) Take(record feed.Record) (fits bool) {
-	if record.Kind != feed.KindLevel && (record.Kind < feed.KindRankInsert || record.Kind > feed.KindRankDeleteBest) {
+	ranked := record.Kind >= feed.KindRankInsert && record.Kind <= feed.KindRankDeleteBest
+	if !ranked && record.Kind != feed.KindLevel && record.Kind != feed.KindClear {
 		return true
 	}
 	record.Instrument = 0
