@@ -49,6 +49,15 @@ func (l *Loan) Step(nowNs int64, load func(*feed.Frame) error) (work int, next u
 // that it is not of a later numbering.
 func (l *Loan) Confirmed() bool { return l.r.stream.HeardSince(l.loaded.atNs) }
 
+// Astray returns an error if the lines have not reached a whole snapshot within the
+// server's timeout. Given long enough, they would reach one of any other numbering.
+func (l *Loan) Astray(nowNs int64) error {
+	if l.loaded.next > l.r.stream.Highest() && nowNs-l.loaded.atNs > int64(l.r.snapshot.Timeout) {
+		return errAhead
+	}
+	return nil
+}
+
 // End closes the connection, if it is open.
 func (l *Loan) End(nowNs int64) {
 	if l.open {

@@ -68,6 +68,8 @@ func (c *Channel) stepSpareAudit() (work int) {
 		}
 	case a.next == 0:
 		work, a.next, err = a.loan.Step(nowNs, c.loadSpare)
+	case a.loan.Astray(nowNs) != nil:
+		err = a.loan.Astray(nowNs)
 	case a.trail.First() != nil:
 		if work, err = c.followTrail(); err == nil {
 			c.compareSpare()

@@ -15,6 +15,7 @@ type auditRig struct {
 	*rig
 	server *server
 	next   uint64
+	lead   uint64 // of the server over the lines
 	packet []byte
 }
 
@@ -31,7 +32,7 @@ func newAuditRig(t *testing.T, open func(*testing.T, ChannelOptions) *rig, every
 func (r *auditRig) run(span time.Duration) {
 	const interval = 100 * time.Millisecond
 	for range span / interval {
-		r.server.end = r.next + 1
+		r.server.end = r.next + 1 + r.lead
 		r.sendPacket(lineA, appendAdds(r.packet, today, r.next, r.next+1))
 		r.next++
 		r.nowNs += int64(interval)
@@ -179,4 +180,19 @@ func TestAuditLooksOnlyAtTheChosenSymbols(t *testing.T) {
 			t.Errorf("%s: %+v", symbol, c)
 		}
 	}
+}
+
+func TestAuditRefusesASnapshotFarAheadOfTheLines(t *testing.T) {
+	r := newAuditRig(t, newRig, 10*time.Second, 0)
+	r.lead = 300 // half a minute of the stream
+	r.run(time.Minute)
+	r.wantCount("comparisons with another numbering", r.Counters.Audits, 0)
+	if r.Counters.AuditsFailed == 0 {
+		t.Error("no audit failed")
+	}
+	r.lead = 10
+	if r.run(time.Minute); r.Counters.Audits == 0 {
+		t.Error("a server that is a second ahead was refused too")
+	}
+	r.wantLive(r.next)
 }
