@@ -41,8 +41,8 @@ func (e *exam) uses(ringBytes int) []Use {
 		c := &e.config.Channels[i]
 		set := cmp.Or(c.BookMiB<<20, book.DefaultMaxBytes)
 		buffers, books = buffers+recoveryBytes(c), books+set
-		if c.Snapshot != nil { // it loads into a second set
-			books += set
+		if c.Snapshot != nil { // it loads into a second set, and an audit or a loop keeps the stream meanwhile
+			buffers, books = buffers+recoveryBytes(c), books+set
 		}
 		if c.URL != "" {
 			sockets += c.SocketBytes()
