@@ -2,6 +2,7 @@ package simtest
 
 import (
 	"cmp"
+	"encoding/binary"
 	"flag"
 	"math"
 	"math/rand/v2"
@@ -27,6 +28,7 @@ var fixture = flag.String("fixture", "", "a folder to write a small recording to
 type onlooker struct {
 	stepped func(s *shard.Shard, nowNs int64)
 	report  func(shard.Event)
+	line    func(feed.Input) feed.Input // stands before the recorder
 }
 
 // recordLive steps many times for each that has work, as a spinning shard does.
@@ -44,6 +46,9 @@ func recordLive(t *testing.T, dialect Dialect, plan Plan, options record.Options
 	layout := ring.Options{Records: 2 * ring.MinRecords, SnapshotBytes: 1 << 18}
 	for i := range channels {
 		channels[i].BestPrices = true
+		if lines := &channels[i].Lines; watch.line != nil {
+			lines[0], lines[1] = watch.line(lines[0]), watch.line(lines[1])
+		}
 		layout.Channels = append(layout.Channels, channels[i].Describe())
 		group := netip.AddrFrom4([4]byte{239, 77, byte(1 + i), 1})
 		options.Groups = append(options.Groups, [2]netip.AddrPort{netip.AddrPortFrom(group, 26400), netip.AddrPortFrom(group.Next(), 26400)})
@@ -153,6 +158,38 @@ func TestARecordingGivesTheRecordsOfItsRun(t *testing.T) {
 		if count == 0 && *seeds >= quickSeeds {
 			t.Errorf("no seed had any %s", what)
 		}
+	}
+}
+
+// inflater is an ITCH line on which some orders arrive too large.
+type inflater struct{ feed.Input }
+
+func (l inflater) Receive() ([]feed.Packet, bool, error) {
+	const header, referenceEnd, shares = 20, 18, 20
+	packets, more, err := l.Input.Receive()
+	for i := range packets {
+		packets[i].Data = slices.Clone(packets[i].Data)
+		for rest := packets[i].Data[header:]; len(rest) > 0; rest = rest[2+binary.BigEndian.Uint16(rest):] {
+			if message := rest[2:]; message[0] == 'A' && message[referenceEnd]%64 == 0 {
+				message[shares+1]++
+			}
+		}
+	}
+	return packets, more, err
+}
+
+func TestARecordingGivesTheRepairsOfMismatches(t *testing.T) {
+	folder := t.TempDir()
+	plan := Plan{Seed: 1, FaultsFor: 3 * time.Second, Channels: []ChannelPlan{{
+		Snapshots: true, AuditEvery: 600 * time.Millisecond,
+		Venue: sim.Options{Seed: 1, Symbols: 100, LiveOrders: 1000, Rate: 2000, Heartbeat: heartbeat, User: user},
+	}}}
+	want, wantCounters := recordLive(t, Nasdaq{}, plan, record.Options{Folder: folder}, onlooker{
+		line: func(line feed.Input) feed.Input { return inflater{line} },
+	})
+	got, counters := replayFolder(t, folder)
+	if !slices.Equal(got, want) || !slices.Equal(counters, wantCounters) || counters[0].AuditMismatches == 0 {
+		t.Errorf("%d records for %d, counting\n%+v for\n%+v", len(got), len(want), counters, wantCounters)
 	}
 }
 
