@@ -84,7 +84,8 @@ func (s *Instruments) loadSnapshot(index int, unit []feed.Record) {
 // FinishPass takes note that a whole pass of a loop has been loaded. lowest is
 // the channel's last number that all of its snapshots reflect.
 func (s *Instruments) FinishPass(service feed.Service, lowest uint64, at Position) {
-	if service == feed.Definitions {
+	switch {
+	case service == feed.Definitions:
 		s.outdated = false
 		s.each(at, func(index int, in *instrument) {
 			// One that two passes have left out goes on as partial.
@@ -92,9 +93,9 @@ func (s *Instruments) FinishPass(service feed.Service, lowest uint64, at Positio
 				s.release(index)
 			}
 		})
-	} else if s.midPass {
+	case s.midPass:
 		s.midPass = false
-	} else if lowest+1 >= s.holeEnd {
+	case lowest+1 >= s.holeEnd:
 		s.whole, s.statusesDue = true, false
 		s.each(at, func(index int, in *instrument) {
 			if in.statusAt != 0 && in.statusAt < s.holeEnd { // no snapshot has said whether it still holds
