@@ -11,6 +11,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
 )
 
 func fileOf(t *testing.T, content string) string {
@@ -59,6 +63,57 @@ func TestTheEmbeddedServerAsksForCredentialsAndTLS(t *testing.T) {
 		_, err = NewFollower(wrong, DefaultName, quiet)
 		expectRefusal(t, err, "connecting to NATS") // by an alert or a reset, whichever comes first
 	}
+}
+
+func newKey(t *testing.T, kind nkeys.PrefixByte) (pair nkeys.KeyPair, public string, seed []byte) {
+	pair, err := nkeys.CreatePair(kind)
+	must(t, err)
+	public, err = pair.PublicKey()
+	must(t, err)
+	seed, err = pair.Seed()
+	must(t, err)
+	return pair, public, seed
+}
+
+// expectLogin has both ends log in with one file, and a relay be refused with another.
+func expectLogin(t *testing.T, options server.Options, right, wrong []byte) {
+	_, cluster := startServer(t, options)
+	cluster.CredentialsFile = fileOf(t, string(right)+"\n")
+	startHistory(t, OriginOptions{Cluster: cluster}, "a")
+	follow(t, cluster).await("a")
+	cluster.CredentialsFile = fileOf(t, string(wrong))
+	_, err := NewFollower(cluster, DefaultName, quiet)
+	expectRefusal(t, err, "Authorization")
+	_, err = cluster.serverOptions("127.0.0.1:0")
+	expectRefusal(t, err, "USER:PASSWORD or a token")
+}
+
+func TestAnNKeyLogsIn(t *testing.T) {
+	_, user, seed := newKey(t, nkeys.PrefixByteUser)
+	_, _, otherSeed := newKey(t, nkeys.PrefixByteUser)
+	expectLogin(t, server.Options{Nkeys: []*server.NkeyUser{{Nkey: user}}}, seed, otherSeed)
+}
+
+func TestACredsFileLogsInWithOnlyTheOriginsSubjects(t *testing.T) {
+	operator, operatorKey, _ := newKey(t, nkeys.PrefixByteOperator)
+	account, accountKey, _ := newKey(t, nkeys.PrefixByteAccount)
+	stranger, _, _ := newKey(t, nkeys.PrefixByteAccount)
+	signed, err := jwt.NewAccountClaims(accountKey).Encode(operator)
+	must(t, err)
+	accounts := &server.MemAccResolver{}
+	must(t, accounts.Store(accountKey, signed))
+	credsFrom := func(issuer nkeys.KeyPair) []byte {
+		_, user, seed := newKey(t, nkeys.PrefixByteUser)
+		claims := jwt.NewUserClaims(user)
+		claims.Pub.Allow.Add("twinfeed.main.>")
+		claims.Sub.Allow.Add("twinfeed.main.>")
+		token, err := claims.Encode(issuer)
+		must(t, err)
+		creds, err := jwt.FormatUserConfig(token, seed)
+		must(t, err)
+		return creds
+	}
+	expectLogin(t, server.Options{TrustedKeys: []string{operatorKey}, AccountResolver: accounts}, credsFrom(account), credsFrom(stranger))
 }
 
 func TestUnsafeSettingsAreRefusedBeforeAnySocketIsOpened(t *testing.T) {
