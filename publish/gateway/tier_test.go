@@ -122,26 +122,53 @@ func TestOriginsShareAClusterAndMayChangeTheirRings(t *testing.T) {
 	p.await(`"state":"live"`, `"snapshot":true`, `[["1","3"]]`)
 }
 
+// startMirror returns a relay's hub, which has only what the test delivers.
+func startMirror(t *testing.T) (*hub.Hub, chan relay.Delivery) {
+	follower := &relay.Follower{Deliveries: make(chan relay.Delivery, 1)}
+	mirror := hub.New(hub.Options{From: []*relay.Follower{follower}, MaxSubscriptions: 10, Heartbeat: time.Second, Log: slog.New(slog.DiscardHandler)})
+	go func() { _ = mirror.Run(t.Context()) }()
+	return mirror, follower.Deliveries
+}
+
+func snapshotOf(data []byte) relay.Delivery {
+	return relay.Delivery{Kind: relay.Snapshot, Data: data, Due: time.Now().Add(patience)}
+}
+
+func answerOf(h *hub.Hub, query string) string {
+	body, _ := hub.Queries[query](h, hub.Query{Symbol: "AAA"})
+	return string(body)
+}
+
+// A standby on the same ring may be behind the origin that it takes over from.
+func TestARebuildFromAnEarlierPositionTakesItsSeq(t *testing.T) {
+	origin, h := start(t, Options{Relays: RelayOptions{Listen: "0"}})
+	var snapshots [2][]byte
+	var depths [2]string
+	for i := range snapshots {
+		origin.feedAll(h, tradeAt(i, uint64(i)))
+		_, snapshot, err := origin.hub.Snapshot()
+		must(t, err)
+		snapshots[i], depths[i] = snapshot, answerOf(origin.hub, "depth")
+	}
+	mirror, deliveries := startMirror(t)
+	for _, i := range []int{1, 0} {
+		deliveries <- snapshotOf(snapshots[i])
+		eventually(t, "the relay has "+depths[i], func() bool { return answerOf(mirror, "depth") == depths[i] })
+	}
+}
+
 func TestARelaySurvivesDamagedSnapshotsThatPassTheChecksum(t *testing.T) {
 	origin, h := start(t, Options{Relays: RelayOptions{Listen: "0"}}, level(feed.Bid, feed.One, 7))
 	origin.feedAll(h, tradeAt(0, 1), tradeAt(1, 2), tradeAt(2, 3))
 	_, sound, err := origin.hub.Snapshot()
 	must(t, err)
-	follower := &relay.Follower{Deliveries: make(chan relay.Delivery, 1)}
-	mirror := hub.New(hub.Options{From: []*relay.Follower{follower}, MaxSubscriptions: 10, Heartbeat: time.Second, Log: slog.New(slog.DiscardHandler)})
-	go func() { _ = mirror.Run(t.Context()) }()
+	mirror, deliveries := startMirror(t)
 	must(t, mirror.Subscribe(hub.NewOutbox(1<<30), nil, []string{"ticks:AAA", "trades:AAA", "ticker:AAA", "candles1m:AAA", "candles1d:AAA", "status:AAA"}, nil))
-	deliver := func(data []byte) {
-		follower.Deliveries <- relay.Delivery{Kind: relay.Snapshot, Data: data, Due: time.Now().Add(patience)}
-	}
-	ask := func(h *hub.Hub, query string) string {
-		body, _ := hub.Queries[query](h, hub.Query{Symbol: "AAA"})
-		return string(body)
-	}
+	deliver := func(data []byte) { deliveries <- snapshotOf(data) }
 	recovers := func() {
 		deliver(sound)
 		eventually(t, "the relay has the origin's answers", func() bool {
-			return len(follower.Deliveries) == 0 && ask(mirror, "depth") == ask(origin.hub, "depth") && ask(mirror, "candles") == ask(origin.hub, "candles")
+			return len(deliveries) == 0 && answerOf(mirror, "depth") == answerOf(origin.hub, "depth") && answerOf(mirror, "candles") == answerOf(origin.hub, "candles")
 		})
 	}
 	recovers()

@@ -49,6 +49,9 @@ func (s *source) rebuild(image, figures []byte) error {
 	s.hub.flush()
 	sent := s.closedCandles()
 	s.absent, s.named = false, true
+	for _, l := range s.lanes {
+		l.epochs++ // voids the instruments' positions, since a standby origin may be behind them
+	}
 	s.client.Doubt(s.link.doubt) // announced along with the new books
 	err = s.mirror.Restore(image, feed.ReasonGap)
 	if s.drain(); err != nil {
