@@ -84,16 +84,14 @@ func (s *shard) catchingUp(r *feed.Record) bool {
 	return s.resumed && s.seq > s.quietTo && r.Seq <= s.attachedAt
 }
 
-// passOver tells a reader that resumes what it must know of a record that it
-// cannot have: the time, and whether its tape has lost something.
+// passOver tells a reader that resumes when a record that it cannot have is a loss to its
+// tape. Any other may come from a snapshot, so its time says nothing of the present.
 func (c *channel) passOver(r *feed.Record) {
-	if !c.shard.catchingUp(r) {
+	if !c.shard.catchingUp(r) || !isPrint(*r) && r.Kind != feed.KindHole {
 		return
 	}
 	if r.VenueNs != 0 {
 		c.announce(feed.Record{Kind: feed.KindTime, VenueNs: r.VenueNs, VenueSeq: r.VenueSeq})
 	}
-	if isPrint(*r) || r.Kind == feed.KindHole {
-		c.announceHole(feed.ReasonJoinedLate)
-	}
+	c.announceHole(feed.ReasonJoinedLate)
 }

@@ -109,8 +109,11 @@ func TestAPendingSymbolBeginsWhenItAppears(t *testing.T) {
 	g.expectHTTP(g.URL()+"/v1/depth?symbol=AAA", http.StatusServiceUnavailable, "syncing")
 	p := g.dial().send(subscribe("quote:AAA"))
 	p.expect("subscribed", `"pending":["quote:AAA"]`)
+	never := g.dial().send(subscribe("quote:NONE"))
+	never.expect("subscribed", `"pending":["quote:NONE"]`)
 	startHandler(t, path, "x", level(feed.Bid, feed.One, 2))
 	p.await(`"live"`, `"bid":["1","2"]`)
+	never.send(subscribe("quote:NONE")).await("unknown_symbol")
 }
 
 func TestQueries(t *testing.T) {

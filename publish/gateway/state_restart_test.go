@@ -40,7 +40,7 @@ func (r *restarts) directory() []feed.Record {
 	return records
 }
 
-// tape ends with a level, which moves the time on too.
+// tape ends with a level and the time, as a handler follows up each second.
 func (r *restarts) tape() (records []feed.Record) {
 	for range 1 + r.IntN(60) {
 		r.now += 1 + time.Duration(r.Int64N(int64([]time.Duration{time.Second, time.Minute, 10 * time.Minute}[r.IntN(3)])))
@@ -66,7 +66,7 @@ func (r *restarts) tape() (records []feed.Record) {
 		}
 	}
 	r.now += time.Duration(r.IntN(90)) * time.Second
-	records = append(records, r.bid(1, afterNoon(r.now), 1))
+	records = append(records, r.bid(1, afterNoon(r.now), 1), r.time(r.now))
 	r.session = append(r.session, records...)
 	return records
 }
@@ -124,6 +124,7 @@ func (r *restarts) newHandler(recovers bool) {
 		}
 	}
 	r.createRing(r.path)
+	r.venueSeq = 1 // what follows is not a session's first message
 	r.play(slices.Concat(r.directory(), []feed.Record{r.state(feed.Syncing)}, r.session, []feed.Record{r.state(feed.Live)})...)
 }
 

@@ -19,10 +19,12 @@ type lane struct {
 	clock   *market.Clock
 	seq     uint64 // of the last record that concerned all its books
 	tapeSeq uint64 // of its last hole, or where we began
-	epochs  int    // how many came before this one
+	epochs  int    // how many came before this one; a relay's rebuild counts too
 	state   feed.State
 	watched map[*instrument]bool // those with topics
 	counted []*instrument        // those with statistics
+
+	oneBeginsDay bool // the venue's message 1 comes before all of its day's trades
 
 	unclaimed keptInstruments // restored, and not traded or asked about since
 
@@ -104,10 +106,23 @@ func (l *lane) advance(u *client.Update) {
 	if l.repeatsUntilNs != 0 {
 		l.judgeRestart(u)
 	}
-	if u.VenueNs <= l.clock.NowNs {
+	if u.VenueNs <= l.clock.NowNs || l.clock.InHole() && !hasOwnTime(u) {
 		return
 	}
-	if l.clock.NowNs != 0 && u.VenueNs-l.clock.NowNs > int64(time.Hour) {
+	if l.clock.InHole() && l.clock.NowNs != 0 && l.oneBeginsDay && u.VenueSeq == 1 && !l.missed {
+		// What was missed belongs to earlier days.
+		if dayNs, _ := l.clock.Bounds(market.Day, u.VenueNs); dayNs-1 > l.clock.NowNs {
+			l.leapTo(dayNs-1, u)
+		}
+	}
+	l.leapTo(u.VenueNs, u)
+}
+
+// hasOwnTime is false of a record that may come from a snapshot, with the time of its book's last change.
+func hasOwnTime(u *client.Update) bool { return u.Book == nil || u.Kind == feed.KindTrade }
+
+func (l *lane) leapTo(toNs int64, u *client.Update) {
+	if l.clock.NowNs != 0 && toNs-l.clock.NowNs > int64(time.Hour) {
 		// In one leap, the open candles' minutes could leave the window before they were sent.
 		_, hourEndNs := l.clock.Bounds(time.Hour, l.clock.NowNs)
 		inHole := l.clock.InHole()
@@ -115,7 +130,7 @@ func (l *lane) advance(u *client.Update) {
 			l.clock.MarkHole()
 		}
 	}
-	l.moveClock(u.VenueNs, u)
+	l.moveClock(toNs, u)
 }
 
 func (l *lane) moveClock(toNs int64, u *client.Update) {
@@ -128,8 +143,7 @@ func (l *lane) moveClock(toNs int64, u *client.Update) {
 
 // judgeRestart tells a handler that has caught up from one that replays another time.
 func (l *lane) judgeRestart(u *client.Update) {
-	// A book's other records may come from a snapshot, with the time of its last change.
-	showsPresent := u.VenueNs != 0 && l.state <= feed.Partial && (u.Book == nil || u.Kind == feed.KindTrade)
+	showsPresent := u.VenueNs != 0 && l.state <= feed.Partial && hasOwnTime(u)
 	switch {
 	case !showsPresent:
 	case u.VenueNs > l.repeatsUntilNs:

@@ -130,7 +130,11 @@ func (s *source) laneOf(name string) *lane {
 		}
 	}
 	if s.last = s.lanes[name]; s.last == nil {
-		s.last = &lane{source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{}, clock: clockOf(s.describe(name).Protocol)}
+		rules := rulesOf(s.describe(name).Protocol)
+		s.last = &lane{
+			source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{},
+			clock: market.NewClock(rules), oneBeginsDay: rules.Scope == feed.PerChannel && !rules.RestartsAtOne,
+		}
 		s.lanes[name], s.last.heardSinceNs = s.last, Now()
 		s.last.tapeSeq = s.describe(name).Seq
 		s.relayed = s.relayed && len(s.hub.kept.lanes) == 0 // no journal has kept figures
@@ -149,11 +153,10 @@ func (s *source) describe(name string) client.Channel {
 	return client.Channel{}
 }
 
-// clockOf keeps days in UTC for a protocol that only a newer handler knows.
-func clockOf(protocol string) *market.Clock {
-	var rules feed.Rules
+// rulesOf keeps days in UTC for a protocol that only a newer handler knows.
+func rulesOf(protocol string) (rules feed.Rules) {
 	if venue, err := venues.Find(protocol); err == nil {
 		rules = venue.Rules()
 	}
-	return market.NewClock(rules)
+	return rules
 }
