@@ -4,25 +4,15 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/publish/internal/loopback"
 )
 
 // unsentBytes caps what waits in the kernel, where it could not be conflated.
 const unsentBytes = 16 << 10
-
-// withHost takes a bare port, or an address without a host, as loopback.
-func withHost(address string) string {
-	if !strings.Contains(address, ":") {
-		address = ":" + address
-	}
-	if strings.HasPrefix(address, ":") {
-		address = "127.0.0.1" + address
-	}
-	return address
-}
 
 func listen(address string) (net.Listener, error) {
 	// Connections inherit the option. Multipath TCP would ignore it on older kernels.
@@ -32,5 +22,5 @@ func listen(address string) (net.Listener, error) {
 		}), err)
 	}}
 	config.SetMultipathTCP(false)
-	return config.Listen(context.Background(), "tcp", withHost(address))
+	return config.Listen(context.Background(), "tcp", loopback.ByDefault(address))
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/publish/internal/loopback"
 	"github.com/twinfeed/twinfeed/publish/relay"
 )
 
@@ -64,7 +65,7 @@ func (t *tier) open(options *Options) (err error) {
 	if r.isOrigin() {
 		described := relay.OriginOptions{Cluster: cluster, Name: names[0], Log: options.Log}
 		if r.Listen != "" {
-			described.Listen = withHost(r.Listen)
+			described.Listen = loopback.ByDefault(r.Listen)
 		}
 		t.origin, err = relay.NewOrigin(described)
 		return err

@@ -1,7 +1,6 @@
 package monitor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -13,6 +12,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"golang.org/x/net/netutil"
+
+	"github.com/twinfeed/twinfeed/publish/internal/loopback"
 )
 
 const (
@@ -23,11 +24,7 @@ const (
 
 // Listen takes a bare port, or an address without a host, as loopback.
 func Listen(address string) (net.Listener, error) {
-	host, port, err := net.SplitHostPort(address)
-	if err != nil {
-		port = address
-	}
-	return net.Listen("tcp", net.JoinHostPort(cmp.Or(host, "127.0.0.1"), port))
+	return net.Listen("tcp", loopback.ByDefault(address))
 }
 
 // Serve answers /metrics until the context ends, which is no error. The rings need not exist.
