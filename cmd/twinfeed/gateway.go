@@ -71,7 +71,7 @@ func (c *gatewayCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log.Info("serving", "url", g.URL(), "metrics", g.MetricsURL())
+	announce(log, "serving", "url", g.URL(), "metrics", g.MetricsURL())
 	if url := g.RelayURL(); url != "" {
 		log.Info("serving relays", "url", url)
 	}

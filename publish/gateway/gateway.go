@@ -96,7 +96,6 @@ func Listen(options Options) (_ *Gateway, err error) {
 		Rings: options.Rings, Origin: g.tier.origin, From: g.tier.followers, MaxSubscriptions: options.MaxSubscriptions, Heartbeat: options.Heartbeat,
 		ResumeFor: resumeFor, Spin: options.Spin, Log: options.Log,
 	})
-	g.metrics = newMetrics(g)
 	var certificate tls.Certificate
 	if options.TLSCert != "" || options.TLSKey != "" {
 		if certificate, err = tls.LoadX509KeyPair(options.TLSCert, options.TLSKey); err != nil {
@@ -109,6 +108,7 @@ func Listen(options Options) (_ *Gateway, err error) {
 	if g.state, err = openState(&options, g.hub); err != nil {
 		return nil, err
 	}
+	g.metrics = newMetrics(g)
 	defer func() {
 		if err != nil {
 			g.state.close()

@@ -53,6 +53,9 @@ func newMetrics(g *Gateway) *metrics {
 	counter("overruns_total", "Times that a channel's writer lapped the gateway.", &c.Overruns)
 	counter("resumed_total", "Subscriptions that went on from their position.", &c.Resumed)
 	counter("not_resumed_total", "Subscriptions whose position was gone.", &c.NotResumed)
+	if g.state != nil {
+		counter("state_save_failures_total", "Saves to the state folder that failed.", &g.state.failures)
+	}
 	if o := g.tier.origin; o != nil {
 		counter("origin_batches_total", "Batches published for relays.", &o.Counters.Batches)
 		counter("origin_bytes_total", "Their bytes.", &o.Counters.Bytes)

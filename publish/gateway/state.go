@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -30,6 +31,7 @@ type stateFolder struct {
 	log    *slog.Logger
 
 	savedUpdates uint64
+	failures     atomic.Uint64
 }
 
 // openState takes the folder, and hands the hub what it holds.
@@ -113,6 +115,7 @@ func (s *stateFolder) save() error {
 		err = s.folder.Sync() // or a power cut could undo the rename
 	}
 	if err != nil {
+		s.failures.Add(1)
 		return fmt.Errorf("cannot save %s: %w", s.path, err)
 	}
 	s.savedUpdates = figures.Updates

@@ -22,6 +22,7 @@ type keeper struct {
 	options gateway.Options
 	file    string
 	view    *desk // for queries
+	metrics *desk
 	end     func() error
 	log     keeperLog
 }
@@ -69,6 +70,7 @@ func (k *keeper) launch() {
 	go func() { done <- g.Run(ctx) }()
 	end := sync.OnceValue(func() error { cancel(); return <-done })
 	k.view, k.end = &desk{T: k.T, url: g.URL()}, end
+	k.metrics = &desk{T: k.T, url: g.MetricsURL()}
 	k.Cleanup(func() { _ = end() })
 }
 

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -121,12 +122,15 @@ func TestAFailedSaveIsLoggedAndTriedAgain(t *testing.T) {
 	k.shutDown()
 	before := k.saved()
 	k.must(os.MkdirAll(filepath.Join(k.file+".new", "in the way"), 0o700))
-	k.options.SaveEvery = time.Millisecond
+	k.options.SaveEvery, k.options.MetricsListen = time.Millisecond, "0"
 	k.start()
 	k.catchUp(k.trade(0, 2, 10, 2))
 	k.eventually("the error", func() bool { return k.log.has("cannot save " + k.file) })
 	if !bytes.Equal(k.saved(), before) {
 		t.Fatal("the last save was changed")
+	}
+	if _, page := k.metrics.fetch("/metrics", nil); !regexp.MustCompile(`\ntwinfeed_gateway_state_save_failures_total [1-9]`).Match(page) {
+		t.Error("no failure is counted")
 	}
 	k.must(os.Rename(k.file+".new", k.file+".away"))
 	k.eventually("the next save", func() bool { return k.log.has("being saved again") && !bytes.Equal(k.saved(), before) })
