@@ -13,6 +13,7 @@ type line struct {
 	// clearNs is when the line has delivered what it was given in order. Later packets
 	// queue behind it, so a change of delay does not by itself reorder them.
 	clearNs int64
+	lostNs  int64 // when it last lost a packet
 }
 
 // sendBatch puts the newest messages, from first on, on both lines.
@@ -52,7 +53,9 @@ func (v *Venue) transmit(index int, packet []byte, nowNs int64) {
 	if index == LineB {
 		loss, skewNs = faults.LossB, int64(faults.Skew)
 	}
-	if l.loss.strikes(l.dice, loss, faults.LossRun) || v.inOutage(nowNs) {
+	spared := v.options.LoseApart && index == LineB && v.lines[LineA].lostNs == nowNs
+	if !spared && l.loss.strikes(l.dice, loss, faults.LossRun) || v.inOutage(nowNs) {
+		l.lostNs = nowNs
 		return
 	}
 	l.clearNs = max(l.clearNs, nowNs+max(skewNs, 0))

@@ -46,7 +46,10 @@ type Options struct {
 	Password     string
 	ReplayWindow uint64 // how many messages back retransmission reaches; default HistoryLimit
 
+	Shape  Shape
 	Faults Faults
+	// LoseApart spares line B whatever line A has lost, so that the two make a whole feed.
+	LoseApart bool
 }
 
 func (o Options) withDefaults() Options {
@@ -75,6 +78,7 @@ func (o Options) validate() error {
 		within("loop pause", o.LoopPause, time.Microsecond, time.Minute),
 		within("duration", o.For, 0, maxDuration),
 		within("replay window", o.ReplayWindow, 1, HistoryLimit),
+		o.Shape.validate(),
 		o.Faults.validate(),
 	)
 }

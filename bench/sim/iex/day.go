@@ -42,7 +42,7 @@ type day struct {
 
 func newDay(options sim.Options, index int) *day {
 	r := rand.New(rand.NewPCG(options.Seed, uint64(index)))
-	m := market.New(r, options.Symbols, options.LiveOrders)
+	m := market.New(r, options)
 	d := &day{
 		rand: r, market: m, symbols: m.Symbols(),
 		orders: map[uint64]order{}, sizes: map[level]int64{}, traded: map[string]sim.Trade{},

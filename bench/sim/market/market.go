@@ -3,6 +3,8 @@ package market
 import (
 	"container/heap"
 	"math/rand/v2"
+
+	"github.com/twinfeed/twinfeed/bench/sim"
 )
 
 // engines is how many matching engines share the symbols. Each numbers its own orders,
@@ -12,6 +14,8 @@ const engines = 4
 // Market is an endless stream of events.
 type Market struct {
 	rand       *rand.Rand
+	shape      sim.Shape
+	filling    bool
 	stocks     []stock
 	live       int
 	liveLimit  int
@@ -21,10 +25,13 @@ type Market struct {
 	taken      int // of pending
 }
 
-// New returns a market with empty books that never holds more than liveOrders orders.
-func New(r *rand.Rand, symbols, liveOrders int) *Market {
-	m := &Market{rand: r, liveLimit: liveOrders}
-	for i, l := range listings(symbols) {
+// New returns a market with empty books that never holds more than LiveOrders orders.
+func New(r *rand.Rand, options sim.Options) *Market {
+	m := &Market{rand: r, liveLimit: options.LiveOrders, shape: options.Shape, filling: options.Shape.Filled}
+	for i, l := range listings(options.Symbols) {
+		if m.shape.Spread > 0 {
+			l.price = spreadPrice
+		}
 		m.stocks = append(m.stocks, newStock(i, l))
 	}
 	return m
@@ -52,6 +59,10 @@ func (m *Market) NewMatch() uint64 {
 func (m *Market) Next() Event {
 	for m.taken == len(m.pending) {
 		m.pending, m.taken = m.pending[:0], 0
+		if m.filling = m.filling && m.live < m.liveLimit; m.filling {
+			m.add(&m.stocks[m.rand.IntN(len(m.stocks))])
+			continue
+		}
 		// Drawing below a draw favours the first symbols.
 		s := &m.stocks[m.rand.IntN(1+m.rand.IntN(len(m.stocks)))]
 		if s.haltTurns > 0 {
@@ -71,13 +82,11 @@ func (m *Market) emit(s *stock, e Event) {
 
 // tradingTurn emits at most one event, in roughly the mix of a real day.
 func (m *Market) tradingTurn(s *stock) {
-	if m.rand.IntN(16) == 0 {
-		s.drift(m.rand)
-	}
+	m.moveFairPrice(s)
 	switch roll := m.rand.IntN(1000); {
-	case roll < 820 || s.orders() == 0:
+	case roll < addOrDeleteTurns(m.shape) || s.orders() == 0:
 		m.addOrDelete(s)
-	case roll < 950:
+	case roll < quotingTurns:
 		m.replace(s)
 	case roll < 965:
 		m.reduce(s)
@@ -99,7 +108,7 @@ func (m *Market) tradingTurn(s *stock) {
 func (m *Market) addOrDelete(s *stock) {
 	share := max(m.liveLimit/len(m.stocks), 1)
 	switch {
-	case m.live < m.liveLimit && m.rand.IntN(2*share) >= s.orders():
+	case m.live < m.liveLimit && (m.shape.Filled || m.rand.IntN(2*share) >= s.orders()):
 		m.add(s)
 	case s.orders() > 0:
 		o := s.anyOrder(m.rand)
@@ -110,7 +119,7 @@ func (m *Market) addOrDelete(s *stock) {
 
 func (m *Market) add(s *stock) {
 	buy := m.rand.IntN(2) == 0
-	price := s.drawPrice(m.rand, buy)
+	price := m.drawPrice(s, buy)
 	if resting := s.wouldHit(buy, price); resting != nil {
 		if s.haltTurns == 0 {
 			m.execute(s, resting)
@@ -123,7 +132,7 @@ func (m *Market) add(s *stock) {
 
 func (m *Market) replace(s *stock) {
 	old := s.anyOrder(m.rand)
-	price := s.drawPrice(m.rand, old.buy)
+	price := m.drawPrice(s, old.buy)
 	if s.wouldHit(old.buy, price) != nil {
 		return
 	}
@@ -164,6 +173,9 @@ func (m *Market) rest(s *stock, buy bool, price int64) *order {
 	engine := s.index % engines
 	m.orderCount[engine] += 1 + m.rand.Uint64N(3) // orders that never rest use up ids too
 	o := &order{id: m.orderCount[engine]*engines + uint64(engine), buy: buy, price: price, size: drawSize(m.rand)}
+	if m.shape.RandomRefs {
+		o.id = scatter(o.id)
+	}
 	heap.Push(s.side(buy), o)
 	m.live++
 	return o

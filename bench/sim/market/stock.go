@@ -7,6 +7,7 @@ type stock struct {
 	index      int
 	tick       int64
 	fair       int64 // orders gather around it
+	trend      int64 // its step in a trending market
 	bids, asks queue
 	haltTurns  int    // turns left until trading resumes
 	lastMatch  uint64 // a trade that can still be broken
@@ -17,6 +18,7 @@ func newStock(index int, l listing) stock {
 	if l.price < 100*cent {
 		s.tick = finestGap
 	}
+	s.trend = s.tick * trendTicks * int64(1-index%2*2)
 	return s
 }
 
@@ -81,10 +83,14 @@ func (s *stock) drawPrice(r *rand.Rand, buy bool) int64 {
 	default:
 		behind = s.tick * (1 + r.Int64N(200))
 	}
+	return s.behind(buy, behind)
+}
+
+func (s *stock) behind(buy bool, distance int64) int64 {
 	if buy {
-		return max(s.fair-behind, cent)
+		return max(s.fair-distance, cent)
 	}
-	return s.fair + behind
+	return s.fair + distance
 }
 
 func drawSize(r *rand.Rand) int64 {

@@ -68,6 +68,9 @@ func New(options Options) (*Engine, error) {
 	if !(options.Malformed >= 0 && options.Malformed <= 1) || options.Numbering > Unnumbered {
 		return nil, fmt.Errorf("%w: malformed must be from 0 to 1, and the numbering a known one", sim.ErrOptions)
 	}
+	if options.Shape.Spread > 0 {
+		options.SnapshotEvery = -1 // so deep a book fits no message, and has only the one that opens it
+	}
 	options.SnapshotEvery = cmp.Or(options.SnapshotEvery, 50)
 	f := &flow{options: options, dice: rand.New(rand.NewPCG(options.Seed, 1))}
 	venue, err := sim.New(options.Options, f)

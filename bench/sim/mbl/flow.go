@@ -70,8 +70,13 @@ func (f *flow) Open(venue *sim.Venue, session *sim.Session, index int, _ int64) 
 	session.Name = fmt.Sprint("run", index+1)
 	f.session, f.instruments, f.secondHalf, f.restarts = session, nil, nil, int64(index)
 	f.depth = min(max(options.LiveOrders/options.Symbols/2, 1), maxDepth)
+	spread := options.Shape.Spread
+	if spread > 0 {
+		f.depth = spread
+	}
 	for i := range options.Symbols {
 		in := &instrument{symbol: fmt.Sprintf("C%05d-PERP", i), middle: int64(20+i*i%60_000) * sim.Dollar, sizes: map[int64]int64{}}
+		in.middle += int64(spread) * tick
 		f.instruments = append(f.instruments, in)
 		f.tell(in)
 	}
@@ -83,6 +88,8 @@ func (f *flow) Produce(nowNs int64, left uint64) {
 	case secondHalf != nil:
 		f.secondHalf = nil
 		f.session.Append(secondHalf(nowNs))
+	case f.options.Shape.Spread > 0 && number <= len(f.instruments):
+		f.session.Append(f.snapshot(f.instruments[number-1], nowNs))
 	case every > 0 && number%every == 0:
 		f.session.Append(f.snapshot(f.instruments[number/every%len(f.instruments)], nowNs))
 	case f.dice.IntN(10) == 0:
@@ -105,6 +112,9 @@ func (f *flow) pick() *instrument { return f.instruments[f.dice.IntN(len(f.instr
 func (f *flow) drawLevel(in *instrument) level {
 	l := level{direction: buy + f.dice.IntN(2), size: 1000 * (1 + f.dice.Int64N(1_000_000))}
 	distance := tick * int64(1+f.dice.IntN(f.depth))
+	if f.options.Shape.OffTick {
+		distance += tick / 100 * f.dice.Int64N(100)
+	}
 	if l.price = in.middle + distance; l.direction == buy {
 		l.price = in.middle - distance
 	}
