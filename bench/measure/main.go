@@ -28,10 +28,11 @@ type bench struct {
 	Day      string   `required:"" type:"existingfile" help:"An uncompressed ITCH day file."`
 	Peer     string   `help:"Shell command of a book builder that reads the file on standard input and prints \"N nanos per packet\"."`
 	Rounds   int      `default:"5" help:"Rounds of each comparison."`
-	Only     []string `enum:"books,feeds,ring,latency,gateway,relays,recovery,exports" default:"books,feeds,ring,latency,gateway,relays,recovery,exports" help:"Which parts to run."`
+	Only     []string `enum:"books,feeds,ring,latency,gateway,relays,recovery,exports,wide" default:"books,feeds,ring,latency,gateway,relays,recovery,exports,wide" help:"Which parts to run."`
 
 	Gateway gatewayFlags `embed:""`
 	Exports exportFlags  `embed:""`
+	Wide    wideFlags    `embed:""`
 
 	folder string // in shared memory
 	feed   *packets
@@ -67,7 +68,7 @@ func (b *bench) Run(ctx context.Context) (err error) {
 	parts := []struct {
 		name string
 		run  func(context.Context) error
-	}{{"books", b.books}, {"feeds", b.feeds}, {"ring", b.ring}, {"latency", b.latency}, {"gateway", b.gateway}, {"relays", b.relays}, {"recovery", b.recovery}, {"exports", b.exports}}
+	}{{"books", b.books}, {"feeds", b.feeds}, {"ring", b.ring}, {"latency", b.latency}, {"gateway", b.gateway}, {"relays", b.relays}, {"recovery", b.recovery}, {"exports", b.exports}, {"wide", b.wide}}
 	for _, part := range parts {
 		if slices.Contains(b.Only, part.name) {
 			fmt.Printf("\n%s\n", strings.ToUpper(part.name))
