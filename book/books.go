@@ -112,11 +112,11 @@ func (b *Books) layOut() {
 	b.Named, b.chosen = mem.Make[bool](&b.arena, n), mem.Make[bool](&b.arena, n)
 	b.Doubted = mem.Make[feed.Instrument](&b.arena, n)[:0]
 	if b.options.BestPrices || b.options.OrderEvents {
-		b.references, b.merged = mem.Make[uint64](&b.arena, MaxRecords), mem.Make[feed.Record](&b.arena, 4*MaxRecords)
+		b.references, b.merged = mem.Make[uint64](&b.arena, MaxRecords), mem.Make[feed.Record](&b.arena, 4*MaxRecords+1)
 		b.bestPrices, b.orderEvents = mem.Make[extra](&b.arena, 2*MaxRecords)[:0], mem.Make[extra](&b.arena, MaxRecords)[:0]
 	}
 	b.work = &mem.Make[work](&b.arena, 1)[0]
-	b.work.watchesBest = b.options.BestPrices
+	b.work.watchesBest = uint8(one(b.options.BestPrices))
 	b.work.implied = uint32(2 * n)
 	b.work.sides, b.work.outliers = mem.First(b.sides), mem.First(b.outliers)|noCell
 }
@@ -178,7 +178,7 @@ func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 		}
 	}
 	b.applyLevels(records)
-	if len(b.bestPrices)+len(b.orderEvents) > 0 {
+	if b.options.BestPrices || b.options.OrderEvents {
 		records = b.withExtras(records)
 	}
 	records = b.compact(records)

@@ -1,6 +1,9 @@
 package book
 
-import "github.com/twinfeed/twinfeed/feed"
+import (
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
 
 // extra is a record that Apply adds to a batch, before the one at a place.
 type extra struct {
@@ -32,14 +35,14 @@ func (b *Books) addBestPrices(last *feed.Record, place int) {
 	index := last.Instrument.Index()
 	bid, ask := &b.sides[2*index], &b.sides[2*index+1]
 	for which, s := range [...]*side{bid, ask} {
-		if !s.moved {
+		if s.moved == 0 {
 			continue
 		}
-		s.moved = false
+		s.moved = 0
 		level := b.Best(index, feed.Side(which))
 		b.bestPrices = b.bestPrices[:len(b.bestPrices)+1]
 		e := &b.bestPrices[len(b.bestPrices)-1]
-		e.Kind, e.Flags, e.Side, e.Code, e.Instrument = feed.KindBest, feed.Flags(one(!ask.moved))*feed.FlagEnd, feed.Side(which), 0, last.Instrument
+		e.Kind, e.Flags, e.Side, e.Code, e.Instrument = feed.KindBest, feed.Flags(1-ask.moved)*feed.FlagEnd, feed.Side(which), 0, last.Instrument
 		e.VenueSeq, e.VenueNs, e.ReceivedNs = last.VenueSeq, last.VenueNs, last.ReceivedNs
 		e.Price, e.Size, e.Aux, e.place = level.Price, level.Size, level.Orders, place+1
 	}
@@ -56,8 +59,22 @@ func (b *Books) withExtras(records []feed.Record) []feed.Record {
 		} else {
 			e, orders = &orders[0], orders[1:]
 		}
-		merged, from = append(append(merged, records[from:e.place]...), e.Record), e.place
+		merged, from = append(b.appendEchoed(merged, records[:e.place], from), e.Record), e.place
 	}
 	b.bestPrices, b.orderEvents = b.bestPrices[:0], b.orderEvents[:0]
-	return append(merged, records[from:]...)
+	return b.appendEchoed(merged, records, from)
+}
+
+// appendEchoed appends the records from one on, and repeats as a KindBest each level
+// that changeCells found to be one. Every record is repeated and most copies are then
+// overwritten, which saves a branch each.
+func (b *Books) appendEchoed(merged, records []feed.Record, from int) []feed.Record {
+	n, echoes := len(merged), b.work.echoes[:]
+	for i := from; i < len(records); i++ {
+		r, echo := mem.At(records, i), mem.At(merged, n+1)
+		*mem.At(merged, n), *echo = *r, *r
+		echo.Kind, echo.Flags, echo.Code = feed.KindBest, feed.FlagEnd, 0
+		n += 1 + int(*mem.At(echoes, i))
+	}
+	return merged[:n]
 }

@@ -30,14 +30,14 @@ func (b *Books) fit(index int) {
 		return
 	}
 	tick := commonTick(which, s, o)
-	cells := 1 << bits.Len(uint((s.count()+int(o.count))*cellsPerLevel-1))
+	cells := 1 << bits.Len(uint((int(s.levels)+int(o.count))*cellsPerLevel-1))
 	cells = min(max(cells, minCells, len(s.cells)), maxCells)
 	if headroom := (s.origin - best) / tick; tick == s.tick && cells == len(s.cells) &&
 		headroom >= uint64(cells/32) && headroom <= uint64(cells/2) {
 		return
 	}
 	old := *s
-	s.cells = mem.Make[totals](&b.arena, cells)
+	s.cells, s.levels = mem.Make[totals](&b.arena, cells), 0
 	s.origin = meritOf(which, price-price%feed.Price(tick)) + uint64(cells/4)*tick
 	s.setTick(tick)
 	s.mixed = o.count > 0 && s.adoptAll(o)
@@ -55,7 +55,7 @@ func (s *side) adoptAll(o *outliers) (mixed bool) {
 	if len(o.table) > len(s.cells) {
 		for step := range s.cells {
 			if found := o.find(s.meritAt(step)); found != nil {
-				s.cells[step] = found.value
+				s.fill(step, found.value)
 				o.remove(found)
 			}
 		}
@@ -64,7 +64,7 @@ func (s *side) adoptAll(o *outliers) (mixed bool) {
 	o.top = 0
 	for each := range o.table.all {
 		if step := s.step(each.key); step < uint64(len(s.cells)) {
-			s.cells[step] = each.value
+			s.fill(int(step), each.value)
 			o.remove(each)
 		} else {
 			o.top = max(o.top, each.key)
@@ -76,10 +76,15 @@ func (s *side) adoptAll(o *outliers) (mixed bool) {
 
 func (b *Books) place(s *side, o *outliers, m merit, level totals) {
 	if step := s.step(m); step < uint64(len(s.cells)) {
-		s.cells[step] = level
+		s.fill(int(step), level)
 		return
 	}
 	b.addOutlier(s, o, m, level)
+}
+
+func (s *side) fill(step int, level totals) {
+	s.cells[step] = level
+	s.levels++
 }
 
 func (s *side) setTick(tick uint64) {

@@ -34,7 +34,7 @@ func (b *Books) applyLevels(records []feed.Record) {
 			b.countAbsent(r)
 		}
 		if r.Flags&feed.FlagEnd != 0 && r.Kind != 0 && r.Instrument.Index() != feed.WholeChannel {
-			if b.checkCross(r); w.watchesBest {
+			if b.checkCross(r); b.options.BestPrices {
 				b.addBestPrices(r, i)
 			}
 		}
@@ -58,22 +58,29 @@ func (b *Books) prefetchOutliers() {
 }
 
 // changeCells applies records from one on. It stops at one that has no cell, or
-// after which its book may be crossed.
+// after which its book may be crossed or its best price must be looked for.
 func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 	for ; i < len(records); i++ {
-		aim, cell := mem.At(w.targets[:], i), *mem.At(w.cells[:], i)
+		aim, cell, echo := mem.At(w.targets[:], i), *mem.At(w.cells[:], i), mem.At(w.echoes[:], i)
 		address := w.sides + uintptr(aim.side)*sideBytes
 		s := mem.Pointer[side](address)
 		other, top := mem.Pointer[side](address^sideBytes), max(s.top, aim.merit)
-		if w.watchesBest && top == aim.merit && top != 0 {
-			s.moved = true
-		}
-		if s.top = top; cell&noCell != 0 {
+		atTop := uint8(one(top == aim.merit)&one(top != 0)) & w.watchesBest
+		s.top, s.moved, *echo = top, s.moved|atTop, 0
+		if cell&noCell != 0 {
 			break
 		}
-		if !mem.Pointer[totals](cell).apply(mem.At(records, i)) || meet(top, other.top) || w.watchesBest && (s.moved || other.moved) {
+		r, level := mem.At(records, i), mem.Pointer[totals](cell)
+		was := one(level.size != 0)
+		usual := level.apply(r)
+		is := one(r.Size != 0)
+		s.levels += uint16(is - was)
+		ends := uint8(r.Flags & feed.FlagEnd)
+		isBest := atTop & uint8(is) & ends
+		if !usual || meet(top, other.top) || (s.moved&^isBest|other.moved)&ends != 0 {
 			break
 		}
+		s.moved, *echo = s.moved&^isBest, isBest
 	}
 	return i
 }

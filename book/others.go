@@ -38,7 +38,7 @@ func (b *Books) clear(instrument feed.Instrument) {
 		s, o := b.sideOf(instrument.Index(), which)
 		clear(s.cells)
 		clear(o.table)
-		s.top, s.crossed, s.moved = 0, false, b.options.BestPrices
+		s.top, s.levels, s.crossed, s.moved = 0, 0, false, b.work.watchesBest
 		o.top, o.count, o.heaped, o.heap = 0, 0, 0, o.heap[:0]
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
 // Extent returns one more than the highest index that has had a symbol, a
@@ -69,21 +70,30 @@ func (b *Books) Walk(index int, which feed.Side, visit func(feed.Level) bool) {
 // Depth returns how many levels a side has.
 func (b *Books) Depth(index int, which feed.Side) int {
 	s, o := b.sideOf(index, which)
-	return s.count() + int(o.count)
+	return int(s.levels) + int(o.count)
 }
 
 // Copy fills levels, whose length is the side's Depth, in no particular order.
 func (b *Books) Copy(index int, which feed.Side, levels []feed.Level) {
 	s, o := b.sideOf(index, which)
-	// Empty cells are written too and then overwritten, which saves a branch each.
-	n := 0
-	for step := s.firstCell(); step < len(s.cells) && n < len(levels); step++ {
-		levels[n] = levelOf(which, s.meritAt(step), s.cells[step])
-		n += int(one(s.cells[step].size != 0))
+	first := s.firstCell()
+	mem.PrefetchAll(mem.Bytes(s.cells[first:]))
+	mem.PrefetchAll(mem.Bytes(o.table))
+	mem.PrefetchAll(mem.Bytes(levels))
+	// Empty places are written too and then overwritten, which saves a branch each.
+	n, price := 0, priceOf(which, s.meritAt(first))
+	tick := priceOf(which, s.meritAt(first+1)) - price
+	for cells, step := s.cells, first; n < int(s.levels); step, price = step+1, price+tick {
+		cell := &cells[step]
+		levels[n] = feed.Level{Price: price, Size: cell.size, Orders: cell.orders}
+		n += int(one(cell.size != 0))
 	}
-	for each := range o.table.all {
-		levels[n] = levelOf(which, each.key, each.value)
-		n++
+	for i := 0; n < len(levels); i++ {
+		bucket := &o.table[i]
+		for j, tags := 0, bucket.control>>7; j < bucketSlots && n < len(levels); j, tags = j+1, tags>>8 {
+			levels[n] = levelOf(which, bucket.slots[j].key, bucket.slots[j].value)
+			n += int(tags & 1)
+		}
 	}
 }
 

@@ -45,7 +45,8 @@ type side struct {
 
 	mixed   bool   // an outlier may be better than the last cell
 	crossed bool   // set on the bid side
-	moved   bool   // the best level has changed since it was last told
+	moved   uint8  // 1 if the best level has changed since it was last told
+	levels  uint16 // cells that are not empty
 	misses  uint16 // changes to outliers since the ladder was last fitted
 }
 
@@ -109,11 +110,4 @@ func (s *side) walk(o *outliers, visit func(merit, totals) bool) {
 		}
 		step = s.nextCell(step + 1)
 	}
-}
-
-func (s *side) count() (levels int) {
-	for _, cell := range s.cells[s.firstCell():] {
-		levels += int(one(cell.size != 0))
-	}
-	return levels
 }

@@ -11,7 +11,7 @@ type work struct {
 	implied         uint32    // how far the implied sides lie beyond the others
 	orders          int64     // the change in their number
 	lastSide        feed.Side // of the last order removed, for a linked add
-	watchesBest     bool
+	watchesBest     uint8     // 0 or 1
 	lent            slot[order]
 
 	evictions, postponements, missCount, misfits int
@@ -20,6 +20,7 @@ type work struct {
 	slots, cells, hints [MaxRecords + 136]uintptr
 	targets             [MaxRecords + 20]target
 	misses, postponed   [MaxRecords + 96]uint16 // places in the batch
+	echoes              [MaxRecords]uint8       // 1 where a level is also its side's new best, which is most of those
 	evicted             [MaxRecords]slot[order]
 	misfit              [MaxRecords]uint32 // sides whose ladder is due to be fitted
 }

@@ -12,6 +12,11 @@ func Prefetch(addresses []uintptr)
 //go:noescape
 func PrefetchSpans(addresses []uintptr, distance uintptr)
 
+// PrefetchAll is Prefetch of every line of a range.
+//
+//go:noescape
+func PrefetchAll(bytes []byte)
+
 // StoreRelease stores a value after all earlier stores. Unlike atomic.Store it
 // does not wait for them to leave the core.
 //

@@ -34,6 +34,20 @@ next:
 done:
 	RET
 
+// func PrefetchAll(bytes []byte)
+TEXT ·PrefetchAll(SB), NOSPLIT, $0-24
+	MOVQ bytes_base+0(FP), SI
+	MOVQ bytes_len+8(FP), CX
+	JMP more
+next:
+	PREFETCHT0 (SI)
+	ADDQ $64, SI
+	SUBQ $64, CX
+more:
+	TESTQ CX, CX
+	JGT next
+	RET
+
 // func StoreRelease(word *uint64, value uint64)
 TEXT ·StoreRelease(SB), NOSPLIT, $0-16
 	MOVQ word+0(FP), AX

@@ -31,6 +31,20 @@ next:
 done:
 	RET
 
+// func PrefetchAll(bytes []byte)
+TEXT ·PrefetchAll(SB), NOSPLIT, $0-24
+	MOVD bytes_base+0(FP), R0
+	MOVD bytes_len+8(FP), R1
+	B more
+next:
+	PRFM (R0), PLDL1KEEP
+	ADD $64, R0
+	SUB $64, R1
+more:
+	CMP $0, R1
+	BGT next
+	RET
+
 // func StoreRelease(word *uint64, value uint64)
 TEXT ·StoreRelease(SB), NOSPLIT, $0-16
 	MOVD word+0(FP), R0

@@ -10,6 +10,9 @@ func Prefetch([]uintptr) {}
 // PrefetchSpans does nothing in the portable build.
 func PrefetchSpans([]uintptr, uintptr) {}
 
+// PrefetchAll does nothing in the portable build.
+func PrefetchAll([]byte) {}
+
 // StoreRelease stores a value after all earlier stores.
 func StoreRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
 
