@@ -25,6 +25,7 @@ func (b *Books) applyLevels(records []feed.Record) {
 	w.missCount, w.misfits = 0, 0
 	for i := w.changeCells(records, 0); i < len(records); i = w.changeCells(records, i+1) {
 		r, aim := &records[i], w.targets[i]
+		w.echoes[i] = 0
 		if aim.merit == 0 {
 			b.takeOther(records[i:])
 		} else if w.cells[i]&noCell != 0 {
@@ -34,7 +35,7 @@ func (b *Books) applyLevels(records []feed.Record) {
 			b.countAbsent(r)
 		}
 		if r.Flags&feed.FlagEnd != 0 && r.Kind != 0 && r.Instrument.Index() != feed.WholeChannel {
-			if b.checkCross(r); b.options.BestPrices {
+			if b.checkCross(r); w.watchesBest {
 				b.addBestPrices(r, i)
 			}
 		}
@@ -61,26 +62,32 @@ func (b *Books) prefetchOutliers() {
 // after which its book may be crossed or its best price must be looked for.
 func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 	for ; i < len(records); i++ {
-		aim, cell, echo := mem.At(w.targets[:], i), *mem.At(w.cells[:], i), mem.At(w.echoes[:], i)
+		aim, cell := mem.At(w.targets[:], i), *mem.At(w.cells[:], i)
 		address := w.sides + uintptr(aim.side)*sideBytes
-		s := mem.Pointer[side](address)
-		other, top := mem.Pointer[side](address^sideBytes), max(s.top, aim.merit)
-		atTop := uint8(one(top == aim.merit)&one(top != 0)) & w.watchesBest
-		s.top, s.moved, *echo = top, s.moved|atTop, 0
-		if cell&noCell != 0 {
+		s, other := mem.Pointer[side](address), mem.Pointer[side](address^sideBytes)
+		top := max(s.top, aim.merit)
+		if s.top = top; cell&noCell != 0 {
+			s.moved |= uint8(one(top == aim.merit && top != 0))
 			break
 		}
 		r, level := mem.At(records, i), mem.Pointer[totals](cell)
-		was := one(level.size != 0)
-		usual := level.apply(r)
-		is := one(r.Size != 0)
-		s.levels += uint16(is - was)
-		ends := uint8(r.Flags & feed.FlagEnd)
-		isBest := atTop & uint8(is) & ends
-		if !usual || meet(top, other.top) || (s.moved&^isBest|other.moved)&ends != 0 {
+		s.levels -= uint16(one(level.size != 0))
+		level.apply(r)
+		exists := uint8(one(r.Size != 0))
+		s.levels += uint16(exists)
+		// An implied level may end an event that crossed the others.
+		unusual := r.Code | uint8(r.Side>>1) | uint8(one(meet(top, other.top)))
+		if w.watchesBest {
+			atTop, ends := uint8(one(top == aim.merit)), uint8(r.Flags&feed.FlagEnd)
+			moved, isBest := s.moved|atTop, atTop&exists&ends
+			if unusual|(moved&^isBest|other.moved)&ends != 0 {
+				s.moved = moved
+				break
+			}
+			s.moved, *mem.At(w.echoes[:], i) = moved&^isBest, isBest
+		} else if unusual != 0 {
 			break
 		}
-		s.moved, *echo = s.moved&^isBest, isBest
 	}
 	return i
 }
@@ -88,18 +95,13 @@ func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 // wasAbsent marks, in its Code, a record that removed a level that was not there.
 const wasAbsent = 1
 
-// apply returns false for a record that needs more attention.
-func (t *totals) apply(r *feed.Record) (usual bool) {
-	size, orders := r.Size, r.Aux
-	if usual = r.Kind != feed.KindLevel; usual {
-		size, orders = size+t.size, orders+t.orders
-	} else {
-		r.Code = uint8(one(size|t.size == 0))
-		usual = r.Code|uint8(r.Side>>1) == 0 // an implied level may end an event that crossed the others
+// apply is short enough to be inlined.
+func (t *totals) apply(r *feed.Record) {
+	if r.Kind != feed.KindLevel {
+		r.Size, r.Aux = r.Size+t.size, r.Aux+t.orders
 	}
-	t.size, t.orders = size, orders
-	r.Kind, r.Flags, r.Size, r.Aux = feed.KindLevel, r.Flags&^(feed.FlagLinked|feed.FlagCrossed), size, orders
-	return usual
+	r.Kind, r.Flags, r.Code = feed.KindLevel, r.Flags&^(feed.FlagLinked|feed.FlagCrossed), uint8(one(r.Size|t.size == 0))
+	t.size, t.orders = r.Size, r.Aux
 }
 
 func (b *Books) countAbsent(r *feed.Record) {

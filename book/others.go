@@ -38,7 +38,7 @@ func (b *Books) clear(instrument feed.Instrument) {
 		s, o := b.sideOf(instrument.Index(), which)
 		clear(s.cells)
 		clear(o.table)
-		s.top, s.levels, s.crossed, s.moved = 0, 0, false, b.work.watchesBest
+		s.top, s.levels, s.crossed, s.moved = 0, 0, false, 1
 		o.top, o.count, o.heaped, o.heap = 0, 0, 0, o.heap[:0]
 	}
 }

@@ -82,8 +82,8 @@ func (s *side) nextCell(step int) int {
 // best finds the best level, or 0, and makes top exact.
 func (s *side) best(o *outliers) merit {
 	var best merit
-	if step := s.nextCell(s.firstCell()); step < len(s.cells) {
-		best = s.meritAt(step)
+	if s.levels > 0 {
+		best = s.meritAt(s.nextCell(s.firstCell()))
 	}
 	if (best == 0 || s.mixed) && o.top > best {
 		best = max(best, o.best())

@@ -11,7 +11,7 @@ type work struct {
 	implied         uint32    // how far the implied sides lie beyond the others
 	orders          int64     // the change in their number
 	lastSide        feed.Side // of the last order removed, for a linked add
-	watchesBest     uint8     // 0 or 1
+	watchesBest     bool
 	lent            slot[order]
 
 	evictions, postponements, missCount, misfits int
