@@ -22,11 +22,13 @@ lint:
 lint-js:
 	npm run --silent check
 
-# make bench DAY=FILE PEER=COMMAND; docs/performance.md has the method.
+# make bench DAY=FILE PEER=COMMAND, and likewise TUNED, RING_PEER and SOCKET_PEER.
+# bin/measure all --help says what each must do; docs/performance.md has the method.
 bench: build $(DAY)
 	go build -o bin/measure ./bench/measure
 	go build -C bench/peers -o ../../bin/centrifuge ./centrifuge
-	bin/measure --twinfeed bin/twinfeed --day '$(DAY)' --peer '$(PEER)' $(ARGS)
+	bin/measure --twinfeed bin/twinfeed --day '$(DAY)' --peer '$(PEER)' --tuned-peer '$(TUNED)' \
+		--ring-peer '$(RING_PEER)' --socket-peer '$(SOCKET_PEER)' $(ARGS)
 
 bin/day.itch: | build
 	bin/twinfeed sim --day-file $@ --symbols 8000 --live-orders 1500000 --messages 30000000 --rate 1000000

@@ -26,7 +26,7 @@ var Gateway = &Dialect{
 	},
 	opcode:     opText,
 	subscribed: []byte(`"op":"subscribed"`),
-	cut:        func(payload []byte) (_, _ []byte) { return payload, nil },
+	cut:        wholeFrame,
 }
 
 // CentrifugeJSON is the protocol of bench/peers/centrifuge, which gives a session one channel.
@@ -63,3 +63,15 @@ func centrifugePath(format string) func([]string) string {
 		return "/?cf_ws_frame_ping_pong=true&format=" + format + "&channel=" + url.QueryEscape(channels[0])
 	}
 }
+
+// Plain is the least that a server can speak: a session sends one channel's
+// name, is answered "subscribed", and then gets each event in a text frame.
+var Plain = &Dialect{
+	path:       func([]string) string { return "/" },
+	request:    func(channels []string) []byte { return []byte(channels[0]) },
+	opcode:     opText,
+	subscribed: []byte("subscribed"),
+	cut:        wholeFrame,
+}
+
+func wholeFrame(payload []byte) (message, rest []byte) { return payload, nil }

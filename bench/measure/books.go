@@ -6,8 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -18,7 +16,8 @@ import (
 )
 
 func (b *bench) books(ctx context.Context) error {
-	var memory, published, whole, mib, peer, peerWhole, peerMiB series
+	var memory, published, whole, mib series
+	shipped, tuned := bookPeer{command: b.Peer}, bookPeer{command: b.TunedPeer}
 	for range b.Rounds {
 		for _, part := range []struct {
 			figures *series
@@ -33,33 +32,49 @@ func (b *bench) books(ctx context.Context) error {
 		if _, err := b.timeProcess(ctx, shellWord(b.Twinfeed)+" replay -", &whole, &mib); err != nil {
 			return err
 		}
-		if b.Peer == "" {
-			continue
+		for _, peer := range []*bookPeer{&shipped, &tuned} {
+			if err := b.timePeer(ctx, peer); err != nil {
+				return err
+			}
 		}
-		said, err := b.timeProcess(ctx, b.Peer, &peerWhole, &peerMiB)
-		if err != nil {
-			return err
-		}
-		match := regexp.MustCompile(`([0-9.]+) nanos per packet`).FindStringSubmatch(said)
-		if match == nil {
-			return fmt.Errorf("the peer did not print its time: %s", said)
-		}
-		ns, _ := strconv.ParseFloat(match[1], 64)
-		peer.add(ns)
 	}
 	memory.print("arbitrate, decode and book, input in memory", "ns/msg")
 	published.print("the same with every change published", "ns/msg")
-	peer.print("peer, by its own clock", "ns/msg")
-	printRatio("speed against the peer", peer, memory, 2)
 	whole.print("twinfeed replay, whole process", "s")
-	peerWhole.print("peer, whole process", "s")
-	printRatio("speed against the peer, whole process", peerWhole, whole, 2.5)
-	peerMiB.print("peer, peak memory", "MiB")
-	printVerdict("twinfeed replay, peak memory", mib.median(), "MiB", "at most 512", mib.median() <= 512)
-	if b.Peer == "" {
-		fmt.Println("  no peer was given: make bench PEER=COMMAND")
-	}
+	shipped.print("shipped peer")
+	tuned.print("tuned peer")
+	targets{}.printRatio("speed in memory against the shipped peer", shipped.ns, memory)
+	targets{atLeast(1.5), atLeast(2)}.printRatio("speed in memory against the tuned peer", tuned.ns, memory)
+	targets{atLeast(2.5), atLeast(3.5)}.printRatio("speed of the whole process against the shipped peer", shipped.seconds, whole)
+	targets{atLeast(1), atLeast(1.5)}.printRatio("speed when publishing against the tuned peer", tuned.ns, published)
+	targets{atMost(512), atMost(256)}.print("twinfeed replay, peak memory", mib.median(), "MiB")
+	targets{}.printRatio("the shipped peer's memory against that", shipped.mib, mib)
 	return nil
+}
+
+// bookPeer is another book builder, and its figures.
+type bookPeer struct {
+	command          string
+	ns, seconds, mib series
+}
+
+func (b *bench) timePeer(ctx context.Context, peer *bookPeer) error {
+	if peer.command == "" {
+		return nil
+	}
+	said, err := b.timeProcess(ctx, peer.command, &peer.seconds, &peer.mib)
+	if err != nil {
+		return err
+	}
+	ns, err := figureBefore("nanos per packet", said)
+	peer.ns.add(ns)
+	return err
+}
+
+func (p *bookPeer) print(name string) {
+	p.ns.print(name+", by its own clock", "ns/msg")
+	p.seconds.print(name+", whole process", "s")
+	p.mib.print(name+", peak memory", "MiB")
 }
 
 func shellWord(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

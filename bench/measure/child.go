@@ -38,6 +38,9 @@ func startSelf(ctx context.Context, args ...string) (*child, error) {
 	return startChild(ctx, self, args...)
 }
 
+// withArguments turns a shell command into one that more arguments can follow.
+func withArguments(line string) []string { return []string{"sh", "-c", "exec " + line + ` "$@"`, "sh"} }
+
 // await waits for the child to print a line.
 func (c *child) await() error {
 	if !c.lines.Scan() {

@@ -18,9 +18,10 @@ import (
 // floor is the least that any handler must do: poll two sockets with recvmmsg,
 // and hand each new number to another process in one cache line.
 type floor struct {
-	Word string           `arg:""`
-	CPU  int              `arg:""`
-	Line []netip.AddrPort `arg:""`
+	Word      string           `arg:""`
+	CPU       int              `arg:""`
+	Interface int              `arg:""`
+	Line      []netip.AddrPort `arg:""`
 }
 
 type mmsghdr struct {
@@ -36,7 +37,7 @@ func (c *floor) Run() error {
 	}
 	var sockets []int
 	for _, group := range c.Line {
-		fd, err := joinBare(group)
+		fd, err := joinBare(group, c.Interface)
 		if err != nil {
 			return err
 		}
@@ -53,8 +54,8 @@ func (c *floor) Run() error {
 		for _, fd := range sockets {
 			n, _, errno := syscall.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(headers)), batch, unix.MSG_DONTWAIT, 0, 0)
 			for i := 0; errno == 0 && i < int(n); i++ {
-				if first := firstOf(buffers[i][:]); first > highest {
-					highest = first
+				if last := lastOf(buffers[i][:]); last > highest {
+					highest = last
 					mem.StoreRelease(word, highest)
 				}
 			}
@@ -63,12 +64,17 @@ func (c *floor) Run() error {
 }
 
 // joinBare asks for no timestamps, which cost time in the kernel.
-func joinBare(group netip.AddrPort) (int, error) {
+func joinBare(group netip.AddrPort, index int) (int, error) {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
 	if err != nil {
 		return 0, err
 	}
-	membership := unix.IPMreqn{Multiaddr: group.Addr().As4(), Ifindex: loopbackIndex}
+	// The default holds under a hundred full packets. Only root can pass the host's limit.
+	const bufferBytes = 8 << 20
+	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, bufferBytes) != nil {
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, bufferBytes)
+	}
+	membership := unix.IPMreqn{Multiaddr: group.Addr().As4(), Ifindex: int32(index)}
 	return fd, errors.Join(unix.Bind(fd, socketAddress(group)), unix.SetsockoptIPMreqn(fd, unix.IPPROTO_IP, unix.IP_ADD_MEMBERSHIP, &membership))
 }
 

@@ -13,6 +13,7 @@ const tuningTime = 600 * time.Millisecond
 
 type gatewayFlags struct {
 	Centrifuge string   `default:"bin/centrifuge" type:"path" help:"The gateway's peer, built from bench/peers."`
+	SocketPeer string   `help:"Shell command of another WebSocket server. Given -listen HOST:PORT -events PIPE, it prints a line once it listens. It answers a session's channel name with \"subscribed\", and sends the payload of each \"CHANNEL PAYLOAD\" line of the pipe as a text frame to that channel's sessions."`
 	Rows       []string `enum:"throughput,latency,slow,many,day" default:"throughput,latency,slow,many,day" help:"Which rows of the gateway part to run."`
 }
 
@@ -45,11 +46,12 @@ func (b *bench) gateway(ctx context.Context) error {
 func (b *bench) fanOutRate(ctx context.Context) error {
 	w := workload{sessions: 1000, channels: 1, inFlight: 256, lasts: 1250 * time.Millisecond}
 	fmt.Printf(" throughput: %d sessions on one channel, %d events in flight\n", w.sessions, w.inFlight)
-	ours, theirs, err := b.againstCentrifuge(ctx, w, mostDeliveries, w.inFlight, 0, time.Millisecond, 5*time.Millisecond, 20*time.Millisecond)
+	r, err := b.againstPeers(ctx, w, mostDeliveries, w.inFlight, 0, time.Millisecond, 5*time.Millisecond, 20*time.Millisecond)
 	if err != nil {
 		return err
 	}
-	printRatio("deliveries against centrifuge", ours.millionsPerSecond, theirs.millionsPerSecond, 3)
+	targets{must: atLeast(3)}.printRatio("deliveries against centrifuge", r.gateway.millionsPerSecond, r.centrifuge.millionsPerSecond)
+	targets{goal: atLeast(2)}.printRatio("deliveries against the socket peer", r.gateway.millionsPerSecond, r.socketPeer.millionsPerSecond)
 	return nil
 }
 
@@ -57,32 +59,45 @@ func (b *bench) fanOutLatency(ctx context.Context) error {
 	const queue = 16 // more than a session gets in the longest write delay
 	w := workload{sessions: 1000, channels: 100, deliveriesPerSecond: 400_000, lasts: 1500 * time.Millisecond}
 	w.announce("latency")
-	ours, theirs, err := b.againstCentrifuge(ctx, w, leastP99, queue, 0, time.Millisecond, 4*time.Millisecond, 10*time.Millisecond)
+	r, err := b.againstPeers(ctx, w, leastP99, queue, 0, time.Millisecond, 4*time.Millisecond, 10*time.Millisecond)
 	if err != nil {
 		return err
 	}
-	printRatioAtMost("p99 against centrifuge", ours.p99Ms, theirs.p99Ms, 0.5)
+	targets{must: atMost(0.5)}.printRatio("p99 against centrifuge", r.gateway.p99Ms, r.centrifuge.p99Ms)
+	targets{goal: below(1)}.printRatio("p99 against the socket peer", r.gateway.p99Ms, r.socketPeer.p99Ms)
 	return nil
 }
 
-func (b *bench) againstCentrifuge(ctx context.Context, w workload, goal goal, queue int, delays ...time.Duration) (ours, theirs results, err error) {
+type rivals struct{ gateway, centrifuge, socketPeer results }
+
+func (b *bench) againstPeers(ctx context.Context, w workload, goal goal, queue int, delays ...time.Duration) (*rivals, error) {
 	best, err := b.tune(ctx, w, goal, queue, delays...)
 	if err != nil {
-		return ours, theirs, err
+		return nil, err
 	}
 	fmt.Printf("  centrifuge is best with %v\n", best)
+	type entrant struct {
+		name  string
+		start starter
+		*results
+	}
+	r := &rivals{}
+	entrants := []entrant{{"gateway", b.startGateway, &r.gateway}, {"centrifuge", b.centrifuge(best), &r.centrifuge}}
+	if b.Gateway.SocketPeer != "" {
+		entrants = append(entrants, entrant{"socket peer", b.startSocketPeer, &r.socketPeer})
+	}
 	for range b.Rounds {
-		if err := w.run(ctx, b.startGateway, &ours); err != nil {
-			return ours, theirs, err
-		}
-		if err := w.run(ctx, b.centrifuge(best), &theirs); err != nil {
-			return ours, theirs, fmt.Errorf("centrifuge: %w", err)
+		for _, e := range entrants {
+			if err := w.run(ctx, e.start, e.results); err != nil {
+				return nil, fmt.Errorf("%s: %w", e.name, err)
+			}
 		}
 	}
-	w.print("gateway", &ours)
-	w.print("centrifuge", &theirs)
-	printNone("deliveries lost by either", ours.lost+theirs.lost)
-	return ours, theirs, nil
+	for _, e := range entrants {
+		w.print(e.name, e.results)
+	}
+	printNone("deliveries lost by any", r.gateway.lost+r.centrifuge.lost+r.socketPeer.lost)
+	return r, nil
 }
 
 func (b *bench) slowSessions(ctx context.Context) error {

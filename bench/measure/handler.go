@@ -23,21 +23,31 @@ func (b *bench) ringOn(port uint16) string { return filepath.Join(b.folder, fmt.
 
 // channelTable describes a channel whose shard spins. More keys may follow it.
 func channelTable(name string, cpu int, port uint16) string {
+	return loopback.channelTable(name, cpu, port)
+}
+
+func (w wire) channelTable(name string, cpu int, port uint16) string {
 	lines := linesOn(port)
 	return fmt.Sprintf(`[[channel]]
 name = %q
 protocol = "itch"
 cpu = %d
 silence_deadline = "1h"
-a = { group = "%v", interface = "lo" }
-b = { group = "%v", interface = "lo" }
-`, name, cpu, lines[0], lines[1])
+a = { group = "%v", interface = %q }
+b = { group = "%v", interface = %q }
+`, name, cpu, lines[0], w.to.Name, lines[1], w.to.Name)
+}
+
+// writeConfig removes any old ring of that name.
+func writeConfig(ring, keys string) (path string, err error) {
+	path = ring + ".toml"
+	return path, errors.Join(os.RemoveAll(ring), os.WriteFile(path, fmt.Appendf(nil, "ring = %q\n%s", ring, keys), 0o600))
 }
 
 // runHandler starts twinfeed run on a new ring, and waits until it is polling.
 func (b *bench) runHandler(ctx context.Context, ring, keys string) (*child, error) {
-	path := ring + ".toml"
-	if err := errors.Join(os.RemoveAll(ring), os.WriteFile(path, fmt.Appendf(nil, "ring = %q\n%s", ring, keys), 0o600)); err != nil {
+	path, err := writeConfig(ring, keys)
+	if err != nil {
 		return nil, err
 	}
 	process, err := startChild(ctx, b.Twinfeed, "run", "--config", path)

@@ -20,15 +20,19 @@ import (
 type commands struct {
 	All        bench      `cmd:"" default:"withargs" help:"Run the benchmarks."`
 	Floor      floor      `cmd:"" hidden:""`
+	Echo       echo       `cmd:"" hidden:""`
 	RingReader ringReader `cmd:"" hidden:""`
 }
 
 type bench struct {
-	Twinfeed string   `required:"" type:"existingfile" help:"The twinfeed binary."`
-	Day      string   `required:"" type:"existingfile" help:"An uncompressed ITCH day file."`
-	Peer     string   `help:"Shell command of a book builder that reads the file on standard input and prints \"N nanos per packet\"."`
-	Rounds   int      `default:"5" help:"Rounds of each comparison."`
-	Only     []string `enum:"books,feeds,ring,latency,gateway,relays,recovery,exports,wide" default:"books,feeds,ring,latency,gateway,relays,recovery,exports,wide" help:"Which parts to run."`
+	Twinfeed  string   `required:"" type:"existingfile" help:"The twinfeed binary."`
+	Day       string   `required:"" type:"existingfile" help:"An uncompressed ITCH day file."`
+	Peer      string   `help:"Shell command of a book builder that reads the file on standard input and prints \"N nanos per packet\"."`
+	TunedPeer string   `help:"The same for a tuned build of it."`
+	RingPeer  string   `help:"Shell command of another transport. Given a folder in shared memory, a writer's cpu and a reader's, it passes 64-byte messages between two processes, and prints \"N messages per second\" and \"N nanos one way\"."`
+	Plot      string   `type:"path" help:"Write the latency percentiles to this SVG file."`
+	Rounds    int      `default:"5" help:"Rounds of each comparison."`
+	Only      []string `enum:"books,feeds,ring,latency,rate,heap,gateway,relays,recovery,exports,wide" default:"books,feeds,ring,latency,rate,heap,gateway,relays,recovery,exports,wide" help:"Which parts to run."`
 
 	Gateway gatewayFlags `embed:""`
 	Exports exportFlags  `embed:""`
@@ -68,7 +72,7 @@ func (b *bench) Run(ctx context.Context) (err error) {
 	parts := []struct {
 		name string
 		run  func(context.Context) error
-	}{{"books", b.books}, {"feeds", b.feeds}, {"ring", b.ring}, {"latency", b.latency}, {"gateway", b.gateway}, {"relays", b.relays}, {"recovery", b.recovery}, {"exports", b.exports}, {"wide", b.wide}}
+	}{{"books", b.books}, {"feeds", b.feeds}, {"ring", b.ring}, {"latency", b.latency}, {"rate", b.liveRate}, {"heap", b.heap}, {"gateway", b.gateway}, {"relays", b.relays}, {"recovery", b.recovery}, {"exports", b.exports}, {"wide", b.wide}}
 	for _, part := range parts {
 		if slices.Contains(b.Only, part.name) {
 			fmt.Printf("\n%s\n", strings.ToUpper(part.name))

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"os"
 
 	"github.com/twinfeed/twinfeed/feed"
@@ -65,20 +66,39 @@ func packDayFile(path string) (*packets, error) {
 
 // singles returns the messages of some packets, each in a packet of its own.
 func singles(full [][]byte, limit int) (packets [][]byte) {
-	for _, packet := range full {
-		first := firstOf(packet)
-		for rest := packet[moldHeaderBytes:]; len(rest) > 0; first++ {
-			if len(packets) == limit {
-				return packets
-			}
-			size := blockBytes(rest)
-			packets, rest = append(packets, append(appendMoldHeader(nil, first, 1), rest[:size]...)), rest[size:]
+	for number, message := range messagesOf(full...) {
+		if len(packets) == limit {
+			break
 		}
+		packets = append(packets, appendBlock(appendMoldHeader(nil, number, 1), message))
 	}
 	return packets
 }
 
 func firstOf(packet []byte) uint64 { return binary.BigEndian.Uint64(packet[10:]) }
+
+func lastOf(packet []byte) uint64 {
+	return firstOf(packet) + uint64(binary.BigEndian.Uint16(packet[18:])) - 1
+}
+
+// messagesOf yields each message of some packets with its number.
+func messagesOf(packets ...[]byte) iter.Seq2[uint64, []byte] {
+	return func(yield func(uint64, []byte) bool) {
+		for _, packet := range packets {
+			for number, rest := firstOf(packet), packet[moldHeaderBytes:]; len(rest) > 0; number++ {
+				size := blockBytes(rest)
+				if !yield(number, rest[2:size]) {
+					return
+				}
+				rest = rest[size:]
+			}
+		}
+	}
+}
+
+func appendBlock(packet, message []byte) []byte {
+	return append(binary.BigEndian.AppendUint16(packet, uint16(len(message))), message...)
+}
 
 // memoryLine is a line whose socket is never empty: each read fills recvmmsg's batch.
 type memoryLine struct {

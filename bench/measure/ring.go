@@ -77,6 +77,8 @@ func (b *bench) ring(ctx context.Context) error {
 		readers = append(readers, []string{program})
 	}
 	var rates [2]series
+	var oneWay, cacheLine series
+	var peer ringPeer
 	for range b.Rounds {
 		for i, reader := range readers {
 			elapsed, err := b.timeRing(ctx, reader)
@@ -85,11 +87,53 @@ func (b *bench) ring(ctx context.Context) error {
 			}
 			rates[i].add(ringRecords / elapsed.Seconds() / 1e6)
 		}
+		if err := errors.Join(b.timeRingPeer(ctx, &peer), b.timeOneWay(ctx, true, &oneWay), b.timeOneWay(ctx, false, &cacheLine)); err != nil {
+			return err
+		}
 	}
 	rates[0].print("64-byte records to a reader in another process", "M/s")
 	rates[1].print("the same to a C reader", "M/s")
 	printRatio("C against Go", rates[1], rates[0], 1)
+	peer.millionsPerSecond.print("peer, 64-byte messages", "M/s")
+	targets{atLeast(2), atLeast(3)}.printRatio("rate against the peer", rates[0], peer.millionsPerSecond)
+	oneWay.print("one record, one way", "ns")
+	cacheLine.print("one cache line, one way", "ns")
+	peer.oneWayNs.print("peer, one way", "ns")
+	targets{}.printRatio("time against one cache line", oneWay, cacheLine)
+	targets{must: atMost(1)}.printRatio("time against the peer", oneWay, peer.oneWayNs)
 	return nil
+}
+
+func createBareRing(name string) (*ring.Folder, error) {
+	return ring.Create(name, "", []ring.Options{{Channels: []ring.Channel{{Name: "bench", Instruments: ringBatch}}}})
+}
+
+// ringPeer is the figures of the transport that --ring-peer names.
+type ringPeer struct{ millionsPerSecond, oneWayNs series }
+
+func (b *bench) timeRingPeer(ctx context.Context, peer *ringPeer) error {
+	if b.RingPeer == "" {
+		return nil
+	}
+	ours, theirs, err := twoCPUs()
+	if err != nil {
+		return err
+	}
+	folder, err := os.MkdirTemp(b.folder, "peer")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(folder)
+	command := append(withArguments(b.RingPeer), folder, fmt.Sprint(ours), fmt.Sprint(theirs))
+	said, err := exec.CommandContext(ctx, command[0], command[1:]...).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%s: %w: %s", b.RingPeer, err, said)
+	}
+	rate, rateErr := figureBefore("messages per second", string(said))
+	ns, err := figureBefore("nanos one way", string(said))
+	peer.millionsPerSecond.add(rate / 1e6)
+	peer.oneWayNs.add(ns)
+	return errors.Join(rateErr, err)
 }
 
 // timeRing holds the writer back if it nears the reader, so that every record counts.
@@ -99,7 +143,7 @@ func (b *bench) timeRing(ctx context.Context, command []string) (elapsed time.Du
 		return 0, err
 	}
 	name, cursorPath := filepath.Join(b.folder, "rate"), filepath.Join(b.folder, "cursor")
-	folder, err := ring.Create(name, "", []ring.Options{{Channels: []ring.Channel{{Name: "bench", Instruments: ringBatch}}}})
+	folder, err := createBareRing(name)
 	if err != nil {
 		return 0, err
 	}

@@ -2,26 +2,33 @@ package main
 
 import (
 	"errors"
+	"net"
 	"net/netip"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const loopbackIndex = 1
+// wire is the two ends of a link inside the namespace.
+type wire struct{ from, to net.Interface }
+
+var loopback = wire{net.Interface{Index: 1, Name: "lo"}, net.Interface{Index: 1, Name: "lo"}}
 
 func socketAddress(address netip.AddrPort) *unix.SockaddrInet4 {
 	return &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
 }
 
-// sender has a connected socket for each line, on the namespace's loopback.
+// sender has a connected socket for each line.
 type sender [2]int
 
-func newSender(lines [2]netip.AddrPort) (s sender, err error) {
+func newSender(lines [2]netip.AddrPort) (sender, error) { return loopback.newSender(lines) }
+
+func (w wire) newSender(lines [2]netip.AddrPort) (s sender, err error) {
 	for i, group := range lines {
 		if s[i], err = unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err != nil {
 			return s, err
 		}
-		if err := unix.SetsockoptIPMreqn(s[i], unix.IPPROTO_IP, unix.IP_MULTICAST_IF, &unix.IPMreqn{Ifindex: loopbackIndex}); err != nil {
+		if err := unix.SetsockoptIPMreqn(s[i], unix.IPPROTO_IP, unix.IP_MULTICAST_IF, &unix.IPMreqn{Ifindex: int32(w.from.Index)}); err != nil {
 			return s, err
 		}
 		if err := unix.Connect(s[i], socketAddress(group)); err != nil {
@@ -38,6 +45,33 @@ func (s sender) send(line int, packet []byte) error {
 
 func (s sender) sendBoth(packet []byte) error {
 	return errors.Join(s.send(0, packet), s.send(1, packet))
+}
+
+// batchSender sends many packets on both lines with a system call for each.
+type batchSender struct {
+	sender
+	headers [sendBatch]mmsghdr
+	vectors [sendBatch]unix.Iovec
+}
+
+const sendBatch = 16
+
+func (s *batchSender) sendAll(packets [][]byte) error {
+	for i, packet := range packets {
+		s.vectors[i].Base = &packet[0]
+		s.vectors[i].SetLen(len(packet))
+		s.headers[i].Iov, s.headers[i].Iovlen = &s.vectors[i], 1
+	}
+	for _, fd := range s.sender {
+		for sent := 0; sent < len(packets); {
+			n, _, errno := unix.Syscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&s.headers[sent])), uintptr(len(packets)-sent), 0, 0, 0)
+			if errno != 0 {
+				return errno
+			}
+			sent += int(n)
+		}
+	}
+	return nil
 }
 
 func (s sender) close() {
