@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
 // Consumer takes the ordered stream.
@@ -45,9 +46,9 @@ const (
 	DefaultMaxAge      = 100 * time.Millisecond
 )
 
-// releaseSlice bounds the pieces applied in one call, so that catching up
+// releaseBytes bounds what one call applies of the window, to about 15 µs, so that catching up
 // leaves time for the sockets and for other channels.
-const releaseSlice = 32
+const releaseBytes = 4 << 10
 
 // Arbiter is the sequencing state of one channel.
 type Arbiter struct {
@@ -88,6 +89,9 @@ func New(options Options, decoder feed.Decoder, consumer Consumer, counters *fee
 
 // Close frees the window.
 func (a *Arbiter) Close() { a.window.region.Close() }
+
+// Headrooms let another goroutine take the window's page faults.
+func (a *Arbiter) Headrooms() []*mem.Headroom { return a.window.headrooms() }
 
 // Arrival says where and when a frame came.
 type Arrival struct {
@@ -220,12 +224,12 @@ func (a *Arbiter) apply(frame *feed.Frame, receivedNs int64, decoded bool) {
 
 // release applies the waiting pieces whose turn has come, and says how many.
 func (a *Arbiter) release() (pieces int) {
-	for ; pieces < releaseSlice && !a.held && len(a.window.pieces) > 0; pieces++ {
+	for bytes := 0; bytes < releaseBytes && !a.held && len(a.window.pieces) > 0; pieces++ {
 		p := &a.window.pieces[0]
 		if p.first > a.next || p.first >= a.highest {
 			break
 		}
-		if p.end > a.next {
+		if bytes += p.size + pieceBytes; p.end > a.next {
 			a.part = feed.Frame{Session: a.sessions.current, First: p.first, End: p.end, Body: a.window.body(p)}
 			a.highest = max(a.highest, p.end)
 			a.apply(&a.part, p.receivedNs, false)

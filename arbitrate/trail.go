@@ -1,6 +1,9 @@
 package arbitrate
 
-import "github.com/twinfeed/twinfeed/feed"
+import (
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
+)
 
 // Trail keeps frames that have been applied, so that a second set of books can follow.
 type Trail struct {
@@ -21,6 +24,9 @@ func NewTrail(limit int) (*Trail, error) {
 
 // Close frees the memory.
 func (t *Trail) Close() { t.window.region.Close() }
+
+// Headrooms let another goroutine take the trail's page faults.
+func (t *Trail) Headrooms() []*mem.Headroom { return t.window.headrooms() }
 
 // Clear forgets every frame.
 func (t *Trail) Clear() {

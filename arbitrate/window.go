@@ -28,6 +28,8 @@ type window struct {
 	region  mem.Region
 	bytes   int
 	limit   int
+
+	pieceRoom, bodyRoom *mem.Headroom
 }
 
 func newWindow(limit int) (window, error) {
@@ -40,9 +42,12 @@ func newWindow(limit int) (window, error) {
 	}
 	w := window{region: region, limit: limit, storage: mem.View[piece](region.Bytes[:storageBytes])}
 	w.arena.Bytes = region.Bytes[storageBytes:]
+	w.pieceRoom, w.bodyRoom = mem.NewHeadroom(region.Bytes[:storageBytes]), mem.NewHeadroom(w.arena.Bytes)
 	w.clear()
 	return w, nil
 }
+
+func (w *window) headrooms() []*mem.Headroom { return []*mem.Headroom{w.pieceRoom, w.bodyRoom} }
 
 func (w *window) clear() {
 	w.pieces, w.bytes = w.storage[:0], 0
@@ -85,6 +90,8 @@ func (w *window) insert(index int, frame *feed.Frame, receivedNs, sinceNs int64)
 		sinceNs = min(sinceNs, w.pieces[index].sinceNs)
 	}
 	w.pieces = slices.Insert(w.pieces, index, piece{frame.First, frame.End, offset, size, receivedNs, sinceNs})
+	w.pieceRoom.Note((len(w.storage) - cap(w.pieces) + len(w.pieces)) * mem.SizeOf[piece]())
+	w.bodyRoom.Note(w.arena.Used())
 	return true
 }
 

@@ -24,6 +24,7 @@ type Options struct {
 	Instruments int      // one more than the highest index
 	Symbols     []string // the only ones to keep; all if nil
 	MaxBytes    int      // DefaultMaxBytes if zero
+	ByOrder     bool     // orders are to be expected, so Warm covers their table
 
 	// Whether Apply adds KindBest and KindOrder records.
 	BestPrices, OrderEvents bool
@@ -73,6 +74,7 @@ type Books struct {
 
 	region   mem.Region
 	arena    mem.Arena
+	headroom *mem.Headroom
 	options  Options
 	scrubbed int
 }
@@ -98,12 +100,13 @@ func New(options Options) (*Books, error) {
 		b.filter[symbol] = true
 	}
 	b.layOut()
+	b.headroom = mem.NewHeadroom(region.Bytes, b.usualTables()...)
 	return b, nil
 }
 
 // layOut carves the fixed tables from memory that is all zeros.
 func (b *Books) layOut() {
-	*b = Books{region: b.region, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
+	*b = Books{region: b.region, headroom: b.headroom, options: b.options, filter: b.filter, arena: mem.Arena{Bytes: b.region.Bytes}}
 	n := b.options.Instruments
 	b.window = &mem.Make[window](&b.arena, 1)[0]
 	b.sides = mem.Make[side](&b.arena, 4*n) // next, so that each pair is aligned for changeCells
@@ -133,13 +136,26 @@ func (b *Books) Bytes() int { return b.arena.Used() }
 // Warm takes now the page faults that the first orders would take. It must come
 // before the first Apply.
 func (b *Books) Warm() {
-	const firstGrowth, usualInstruments = 8 << 20, 1 << 14
-	n := min(b.options.Instruments, usualInstruments)
-	mem.Touch(b.region.Bytes[:mem.SizeOf[window]()+2*n*sideBytes])
-	mem.Touch(mem.Bytes(b.facts[:n]))
-	mem.Touch(mem.Bytes(b.outliers[:2*n]))
+	const firstGrowth = 8 << 20
+	for _, table := range b.usualTables() {
+		mem.Touch(table)
+	}
 	mem.Touch(b.region.Bytes[mem.Address(b.work)-mem.First(b.region.Bytes)+4096 : b.arena.Used()+firstGrowth])
 }
+
+// usualTables returns the parts of the fixed tables that a day is sure to use.
+func (b *Books) usualTables() [][]byte {
+	const usualInstruments = 1 << 14
+	n := min(b.options.Instruments, usualInstruments)
+	tables := [][]byte{mem.Bytes(b.sides[:2*n]), mem.Bytes(b.facts[:n]), mem.Bytes(b.outliers[:2*n])}
+	if b.options.ByOrder {
+		tables = append(tables, mem.Bytes(b.window[:]))
+	}
+	return tables
+}
+
+// Headroom lets another goroutine take the page faults of the books' growth.
+func (b *Books) Headroom() *mem.Headroom { return b.headroom }
 
 // Scrub empties the books a little at a time, and reports when it has finished.
 // They cannot be used between the first call and that one.
@@ -150,6 +166,7 @@ func (b *Books) Scrub() (done bool) {
 		return false
 	}
 	b.layOut()
+	b.headroom.Note(b.arena.Used())
 	return true
 }
 
@@ -183,6 +200,7 @@ func (b *Books) Apply(records []feed.Record, plain bool) []feed.Record {
 	}
 	records = b.compact(records)
 	b.Full = b.Full || b.arena.Used() > b.options.MaxBytes
+	b.headroom.Note(b.arena.Used())
 	return records
 }
 

@@ -28,6 +28,8 @@ type Rules struct {
 	// OpenEvents means that a level change may lack FlagEnd, and its event go on in
 	// a later packet, until a level change with FlagEnd or a KindEventEnd.
 	OpenEvents bool
+	// ByOrder means that messages name orders, not levels.
+	ByOrder bool
 	// Ranked means that levels are addressed by rank, to the depth of a KindShape.
 	Ranked bool
 	// DeletesTwice means that the venue is known to delete levels that are not there.

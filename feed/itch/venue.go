@@ -22,6 +22,7 @@ func (Venue) Rules() feed.Rules {
 		NumberedHeartbeats: true,
 		RetransmitDepth:    feed.AnyDepth,
 		Snapshot:           feed.FirstToApply,
+		ByOrder:            true,
 		Zone:               zone,
 		GapDeadline:        5 * time.Millisecond,
 		SilenceDeadline:    3500 * time.Millisecond, // three heartbeats missed

@@ -98,7 +98,7 @@ func newChannel(o ChannelOptions, number int, out *Options) (*Channel, error) {
 	var errs [4]error
 	bufferBytes := cmp.Or(o.BufferBytes, arbitrate.DefaultBufferBytes)
 	bookOptions := book.Options{
-		Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes,
+		Instruments: rules.Instruments, Symbols: o.Symbols, MaxBytes: o.BookBytes, ByOrder: rules.ByOrder,
 		BestPrices: o.BestPrices, OrderEvents: o.OrderEvents, CountAbsent: true, DoubtAbsent: !rules.DeletesTwice,
 	}
 	errs[3] = c.openStages(&o, rules, bufferBytes)

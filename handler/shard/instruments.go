@@ -33,18 +33,6 @@ func (c *Channel) openStages(o *ChannelOptions, rules feed.Rules, bufferBytes in
 	return err
 }
 
-// Warm takes now the page faults that the first packets would take. It must come
-// before any.
-func (c *Channel) Warm() {
-	c.books.Warm()
-	if c.stage != nil {
-		c.stage.Warm()
-	}
-	if c.instruments != nil {
-		c.instruments.Warm()
-	}
-}
-
 type loop struct {
 	service feed.Service
 	*recovery.Loop

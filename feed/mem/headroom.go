@@ -1,0 +1,56 @@
+package mem
+
+import (
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+// An arena has between these ready beyond its end: eight times its last growth.
+const leastHeadroom, mostHeadroom = 2 * HugePage, 16 * HugePage
+
+// Headroom lets another thread take an arena's page faults before its owner meets
+// them. Clearing a huge page takes 100 µs, and milliseconds in some virtual machines.
+type Headroom struct {
+	bytes []byte
+	fixed [][]byte // are wanted whole
+	used  atomic.Int64
+	seen  int
+}
+
+// NewHeadroom watches an arena's bytes, which must lie in a Region.
+func NewHeadroom(bytes []byte, fixed ...[]byte) *Headroom {
+	return &Headroom{bytes: bytes, fixed: fixed}
+}
+
+// Note says how much of the arena is in use.
+func (h *Headroom) Note(used int) {
+	if h.used.Load() != int64(used) {
+		h.used.Store(int64(used))
+	}
+}
+
+// Extend backs the memory that will be needed next, and changes no byte. One other
+// goroutine may call it, until the region is closed.
+func (h *Headroom) Extend() {
+	used := int(h.used.Load())
+	if used == h.seen {
+		return
+	}
+	ahead := leastHeadroom
+	if h.seen > 0 {
+		ahead = min(max(8*(used-h.seen), leastHeadroom), mostHeadroom)
+	}
+	h.seen = used
+	back(h.bytes[used:min(used+ahead, len(h.bytes))])
+	for _, part := range h.fixed {
+		back(part)
+	}
+}
+
+// back makes the kernel back a part of a Region now, and not on first use. Before
+// Linux 5.14 it does nothing.
+func back(part []byte) {
+	first, page := First(part), uintptr(unix.Getpagesize())
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first&^(page-1), first%page+uintptr(len(part)), unix.MADV_POPULATE_WRITE)
+}
