@@ -24,7 +24,7 @@ func newDEEP(t *testing.T, options sim.Options, keepSessionID bool) deepVenue {
 	exchange := must(iex.New(iex.Options{Options: v.Options(), KeepSessionID: keepSessionID}))(t)
 	const anyPort = "127.0.0.1:0"
 	v.network = must(sim.Listen(exchange.Venue, sim.NetworkOptions{
-		Lines: v.lines, Interface: "lo", Replay: anyPort, Rerequest: anyPort, Snapshot: anyPort,
+		Lines: v.lines, Interface: sendOn, Replay: anyPort, Rerequest: anyPort, Snapshot: anyPort,
 	}))(t)
 	t.Cleanup(v.network.Close)
 	return deepVenue{v, exchange}

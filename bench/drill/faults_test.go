@@ -16,7 +16,7 @@ type report = export.ChannelReport
 const patientGaps = `gap_deadline = "20s"`
 
 func TestLineFaultsNeedNoRecovery(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	for name, drill := range map[string]struct {
@@ -47,7 +47,7 @@ func TestLineFaultsNeedNoRecovery(t *testing.T) {
 }
 
 func TestRecoveryMendsTheBooks(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	loss := sim.Options{Faults: sim.Faults{LossBoth: 0.005, LossRun: 3}}
@@ -86,7 +86,7 @@ func TestRecoveryMendsTheBooks(t *testing.T) {
 }
 
 func TestBooksAreNotLiveUntilAFailingServerHeals(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	for name, drill := range map[string]struct {
@@ -120,7 +120,7 @@ func TestBooksAreNotLiveUntilAFailingServerHeals(t *testing.T) {
 }
 
 func TestSnapshotStandsInForARefusedRetransmission(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	v := newVenue(t, sim.Options{Faults: sim.Faults{LossBoth: 0.002, Replay: sim.ServerFaults{Refuse: 1}}})

@@ -14,7 +14,7 @@ import (
 )
 
 func TestChannelsKeepTheirOwnBooks(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	for shards, placements := range map[int][]string{1: {"", "", ""}, 3: {"", "shard = 1", "shard = 1", fmt.Sprint("cpu = ", usableCPU(t))}} {
@@ -22,8 +22,11 @@ func TestChannelsKeepTheirOwnBooks(t *testing.T) {
 			var venues []*venue
 			var channels []string
 			for i, placement := range placements {
+				if onXDP() && shards > 1 { // shards cannot share an interface
+					plugIn(t, fmt.Sprint("feed", i))
+				}
 				v := newVenue(t, sim.Options{Seed: uint64(1 + i), Messages: 3000, Faults: sim.Faults{LossA: 0.01, LossBoth: 0.005}})
-				venues, channels = append(venues, v), append(channels, v.channel(placement, sim.Replay, sim.Snapshot))
+				venues, channels = append(venues, v), append(channels, rewired(v.channel(placement, sim.Replay, sim.Snapshot)))
 			}
 			r := newRig(t, channels...)
 			r.start()
@@ -41,7 +44,7 @@ func TestChannelsKeepTheirOwnBooks(t *testing.T) {
 }
 
 func TestSilentLineIsNeverHealthy(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	v := newVenue(t, sim.Options{Messages: 1_000_000, Rate: 2000})
@@ -98,7 +101,7 @@ func TestFailedStartNamesItsCauseAndKeepsTheEarlierRing(t *testing.T) {
 }
 
 func TestOverflowIsBookedAsSocketDrops(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	v := newVenue(t, sim.Options{Messages: 10_000, Batch: 1, Rate: 200_000})

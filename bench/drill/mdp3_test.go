@@ -28,7 +28,7 @@ func newMDP(t *testing.T, options sim.Options) *mdpVenue {
 	v.network.Close()
 	v.exchange = must(cme.New(v.Options()))(t)
 	v.snapshots, v.definitions = v.lines.Loops()
-	v.network = must(sim.Listen(v.exchange.Venue, sim.NetworkOptions{Lines: v.lines, Interface: "lo", Replay: "127.0.0.1:0"}))(t)
+	v.network = must(sim.Listen(v.exchange.Venue, sim.NetworkOptions{Lines: v.lines, Interface: sendOn, Replay: "127.0.0.1:0"}))(t)
 	t.Cleanup(v.network.Close)
 	return v
 }

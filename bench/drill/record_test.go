@@ -68,7 +68,7 @@ func everyVenue(options sim.Options) map[string]func(*testing.T) (*venue, string
 }
 
 func TestAFaultyRunAndItsRecordingGiveIdenticalRecords(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	faults := sim.Faults{LossA: 0.02, LossBoth: 0.01, LossRun: 3, Reorder: 0.05, Duplicate: 0.02, Replay: sim.ServerFaults{Halfway: 0.2}}

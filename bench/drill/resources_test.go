@@ -52,7 +52,7 @@ func allocationsUnder(function string) (count int64) {
 }
 
 func TestSocketToRingAllocatesNothing(t *testing.T) {
-	if !nstest.Run(t) {
+	if !isolated(t) {
 		return
 	}
 	const loop, sender = "live.(*thread).run", "sim.(*Network).Run"

@@ -95,7 +95,7 @@ func newVenue(t *testing.T, options sim.Options) *venue {
 	v.Venue = must(nasdaq.New(options))(t)
 	const anyPort = "127.0.0.1:0"
 	v.network = must(sim.Listen(v.Venue.Venue, sim.NetworkOptions{
-		Lines: v.lines, Interface: "lo", Replay: anyPort, Rerequest: anyPort, Snapshot: anyPort,
+		Lines: v.lines, Interface: sendOn, Replay: anyPort, Rerequest: anyPort, Snapshot: anyPort,
 	}))(t)
 	t.Cleanup(v.network.Close)
 	return v
@@ -149,7 +149,7 @@ type rig struct {
 
 func (r *rig) open(channels ...string) (*live.Handler, error) {
 	path := filepath.Join(r.t.TempDir(), "handler.toml")
-	text := fmt.Sprintf("ring = %q\nring_records = 65536\nring_snapshot_mib = 4\n%s", r.ring, strings.Join(channels, ""))
+	text := fmt.Sprintf("ring = %q\nring_records = 65536\nring_snapshot_mib = 4\n%s", r.ring, withReceiveKey(rewired(strings.Join(channels, ""))))
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		r.t.Fatal(err)
 	}

@@ -1,6 +1,6 @@
 // Package netns runs a program in a network namespace of its own, so that the
 // multicast of the demo, the tests and the benchmarks cannot leave the machine.
-// It needs neither root nor any other program.
+// It needs neither root nor, but for a [Cable], any other program.
 //
 // A program begins like this:
 //

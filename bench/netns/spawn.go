@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 )
@@ -38,6 +39,9 @@ type Options struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 	OwnMounts      bool // also give the child a private mount namespace
+
+	// Privileged gives ErrForbidden rather than a child in a user namespace, where BPF is refused.
+	Privileged bool
 }
 
 // Reexec is [Spawn] with this process's own arguments and standard streams.
@@ -53,11 +57,20 @@ func Reexec(ctx context.Context) (exitCode int, err error) {
 // The child keeps its user and group. It gets a user namespace only if it needs
 // one, because root would lose SO_RCVBUFFORCE, BPF and real-time priority there.
 func Spawn(ctx context.Context, options Options) (exitCode int, err error) {
+	if options.Privileged && inUserNamespace() {
+		return 0, fmt.Errorf("%w outside a user namespace", ErrForbidden)
+	}
 	exitCode, err = run(ctx, options, networkOnly())
-	if errors.Is(err, ErrForbidden) {
+	if errors.Is(err, ErrForbidden) && !options.Privileged {
 		return run(ctx, options, withUserNamespace())
 	}
 	return exitCode, err
+}
+
+// inUserNamespace relies on only the initial one mapping every user.
+func inUserNamespace() bool {
+	users, err := os.ReadFile("/proc/self/uid_map")
+	return err == nil && !slices.Equal(strings.Fields(string(users)), []string{"0", "0", "4294967295"})
 }
 
 func run(ctx context.Context, options Options, attributes *syscall.SysProcAttr) (exitCode int, err error) {

@@ -59,7 +59,8 @@ func (o Options) validate() error {
 	return nil
 }
 
-func findInterface(name string) (*net.Interface, error) {
+// FindInterface lists the interfaces in its error.
+func FindInterface(name string) (*net.Interface, error) {
 	found, err := net.InterfaceByName(name)
 	if err != nil {
 		return nil, fmt.Errorf("%w (%s)", errors.Unwrap(err), listInterfaces())

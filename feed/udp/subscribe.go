@@ -19,7 +19,7 @@ func subscribe(fd int, options Options) error {
 	if options.Interface == "" {
 		return bind(fd, options.Group)
 	}
-	device, err := findInterface(options.Interface)
+	device, err := FindInterface(options.Interface)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func (c *Config) check(folder string) error {
 	}
 	for i := range c.Channels {
 		channel := &c.Channels[i]
-		if err := cmp.Or(channel.lookUp(folder), channel.check(), channel.checkAgainst(c.Channels[:i])); err != nil {
+		if err := cmp.Or(channel.lookUp(folder), channel.check(), channel.checkAgainst(c.Channels[:i]), channel.checkReceive(c.Channels[:i])); err != nil {
 			return fmt.Errorf("channel %s: %w", cmp.Or(channel.Name, fmt.Sprint("number ", i+1)), err)
 		}
 	}

@@ -47,7 +47,8 @@ type Channel struct {
 	Definitions *Service `toml:"definitions"`
 	Symbols     []string `toml:"symbols"`
 
-	OrderEvents bool `toml:"order_events"`
+	OrderEvents bool   `toml:"order_events"`
+	Receive     string `toml:"receive"`
 
 	ChannelID   ID     `toml:"channel_id"`
 	VenueConfig string `toml:"venue_config"`

@@ -72,6 +72,12 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		{sample + "symbols = []", "symbols is empty"},
 		{sample + `symbols = ["AAPL,MSFT"]`, "cannot be a symbol"},
 		{sample + `audit_every = "0s"`, `"0s" is neither "off" nor a duration`},
+		{sample + `receive = "dpdk"`, `must be "recvmmsg" or "xdp"`},
+		{xdpChannel("one", `"239.1.1.1:1"`), "xdp needs an interface"},
+		{xdpChannel("one", `"0.0.0.0:1", interface = "x"`), "other than 0.0.0.0"},
+		{first + `b = { group = "239.1.1.1:1", interface = "x", source = "192.0.2.1" }`, "lines a and b take the same packets"},
+		{first + strings.Replace(xdpChannel("two", `"239.1.1.1:1", interface = "x"`), "xdp", "recvmmsg", 1), "channel one takes the same packets"},
+		{first + xdpChannel("two", `"239.1.1.2:1", interface = "x"`) + "shard = 1", "on another shard"},
 		{sample + "book_mib = -1", "book_mib is -1"},
 		{sample + with(`ring = "nasdaq"`, ""), "same name"},
 	} {
@@ -80,6 +86,12 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		}
 	}
 }
+
+func xdpChannel(name, group string) string {
+	return "[[channel]]\nname = '" + name + "'\nprotocol = 'itch'\nreceive = 'xdp'\na = { group = " + group + " }\n"
+}
+
+var first = xdpChannel("one", `"239.1.1.1:1", interface = "x"`)
 
 func TestAuditsAreOnUnlessTurnedOff(t *testing.T) {
 	for key, want := range map[string]time.Duration{"": 15 * time.Minute, `audit_every = "1h"`: time.Hour, `audit_every = "off"`: 0} {

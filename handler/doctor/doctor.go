@@ -31,6 +31,8 @@ type exam struct {
 	config *config.Config
 	shards [][]*config.Channel
 	lines  []*line
+	// frameBytes is the memory that AF_XDP locks.
+	frameBytes int
 	// mayBeRunning makes the checks keep away from a handler's cpus, ports and logins.
 	mayBeRunning bool
 }
@@ -50,6 +52,7 @@ func examine(ctx context.Context, path string, options Options, h host) (_ *Repo
 	e.about("config", path).pass(fmt.Sprintf("channels: %d, shards: %d", len(e.config.Channels), len(e.shards)))
 	ringBytes, reusableBytes := e.checkRing()
 	e.checkRecording()
+	e.checkXDP()
 	e.checkLines(ctx)
 	e.checkServers(ctx)
 	e.checkCPUs()

@@ -45,6 +45,10 @@ func (e *exam) checkLines(ctx context.Context) {
 			e.about("join", l.name).skip("a unicast port has one listener, and a handler may be running", "see the line in twinfeed status")
 			continue
 		}
+		if e.mayBeRunning && l.channel.XDP() {
+			e.about("join", l.name).skip("xdp gives a packet to one listener, and a handler may be running", "see the line in twinfeed status")
+			continue
+		}
 		if l.socket = e.join(l.name, l.Options); l.socket != nil {
 			defer l.socket.Close()
 			joined = append(joined, l)

@@ -49,6 +49,9 @@ func (e *exam) uses(ringBytes int) []Use {
 		}
 	}
 	uses := []Use{{"ring", ringBytes, ringBytes}, {"sockets", 0, sockets}, {"recovery buffers", 0, buffers}, {"books", 0, books}, {"garbage", 0, live.GarbageBytes}}
+	if e.frameBytes > 0 {
+		uses = append(uses, Use{"xdp frames", e.frameBytes, e.frameBytes})
+	}
 	if e.config.Record != nil {
 		queues := len(e.shards) * e.config.Record.Options().MemoryBytes()
 		uses = append(uses, Use{"recording", queues, queues})

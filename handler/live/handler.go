@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/twinfeed/twinfeed/feed/xdp"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
@@ -24,6 +25,7 @@ const (
 // Handler is every shard of one configuration.
 type Handler struct {
 	threads []*thread
+	ports   []*xdp.Port
 	folder  *ring.Folder
 	control *ring.Control
 	log     *slog.Logger
@@ -65,39 +67,27 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 	return h, nil
 }
 
-// placement says which channels share a thread.
-type placement struct {
-	pinned bool
-	number int
-}
-
-func placementOf(c *config.Channel) placement {
-	switch {
-	case c.CPU != nil:
-		return placement{true, *c.CPU}
-	case c.Shard != nil:
-		return placement{false, *c.Shard}
-	}
-	return placement{}
-}
-
 func (h *Handler) openChannels(channels []config.Channel) error {
-	placed := map[placement]*thread{}
+	bypasses, err := h.openPorts(channels)
+	if err != nil {
+		return err
+	}
+	placed := map[config.Placement]*thread{}
 	for i := range channels {
 		c := &channels[i]
-		t := placed[placementOf(c)]
+		t := placed[c.Placement()]
 		if t == nil {
 			sleeper, err := newSleeper()
 			if err != nil {
 				return err
 			}
 			t = &thread{cpu: c.CPU, sleeper: sleeper}
-			placed[placementOf(c)], h.threads = t, append(h.threads, t)
+			placed[c.Placement()], h.threads = t, append(h.threads, t)
 		}
 		if len(t.channels) == ring.MaxChannels {
 			return fmt.Errorf("channel %s: a shard takes at most %d channels", c.Name, ring.MaxChannels)
 		}
-		if err := t.open(c, h.journal); err != nil {
+		if err := t.open(c, bypasses, h.journal); err != nil {
 			return fmt.Errorf("channel %s: %w", c.Name, err)
 		}
 	}
@@ -173,6 +163,9 @@ func (h *Handler) watch(ctx context.Context) {
 func (h *Handler) Close() {
 	for _, t := range h.threads {
 		t.close()
+	}
+	for _, port := range h.ports {
+		port.Close()
 	}
 	if h.control != nil {
 		h.control.Close()

@@ -1,23 +1,54 @@
 package live
 
-import "github.com/twinfeed/twinfeed/handler/config"
+import (
+	"slices"
+
+	"github.com/twinfeed/twinfeed/feed/udp"
+	"github.com/twinfeed/twinfeed/handler/config"
+)
 
 // GarbageBytes is how much garbage a handler of lines lets gather.
 const GarbageBytes = garbageAllowance
 
 // Shards groups channels as [Open] would, without opening anything.
 func Shards(channels []config.Channel) (shards [][]*config.Channel) {
-	placed := map[placement]int{}
+	placed := map[config.Placement]int{}
 	for i := range channels {
 		c := &channels[i]
-		at, known := placed[placementOf(c)]
+		at, known := placed[c.Placement()]
 		if !known {
 			at = len(shards)
-			placed[placementOf(c)], shards = at, append(shards, nil)
+			placed[c.Placement()], shards = at, append(shards, nil)
 		}
 		shards[at] = append(shards[at], c)
 	}
 	return shards
+}
+
+// Port is the lines that one interface gives through AF_XDP.
+type Port struct {
+	Interface string
+	Channel   string // the first that uses it
+	Sockets   []udp.Options
+	lines     []*config.Line
+}
+
+// Ports groups lines as [Open] would, without opening anything.
+func Ports(channels []config.Channel) (ports []Port) {
+	for i := range channels {
+		c := &channels[i]
+		for _, line := range c.Lines() {
+			if line == nil || !c.XDP() {
+				continue
+			}
+			at := slices.IndexFunc(ports, func(p Port) bool { return p.Interface == line.Interface })
+			if at < 0 {
+				at, ports = len(ports), append(ports, Port{Interface: line.Interface, Channel: c.Name})
+			}
+			ports[at].Sockets, ports[at].lines = append(ports[at].Sockets, c.Socket(line)), append(ports[at].lines, line)
+		}
+	}
+	return ports
 }
 
 // TryCPU returns an error if this process could not pin a shard to a cpu. It runs there for a moment.

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
-	"github.com/twinfeed/twinfeed/feed/udp"
+	"github.com/twinfeed/twinfeed/feed/xdp"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/handler/record"
 	"github.com/twinfeed/twinfeed/handler/shard"
@@ -25,7 +25,7 @@ const (
 type thread struct {
 	cpu      *int
 	channels []shard.ChannelOptions
-	sockets  [][2]*udp.Socket // by channel
+	lines    [][2]lineInput // by channel
 	groups   [][2]netip.AddrPort
 	links    []*link
 	sleeper  *sleeper
@@ -40,8 +40,7 @@ type thread struct {
 }
 
 // open joins a channel's lines and prepares its recovery.
-func (t *thread) open(c *config.Channel, journal *journal) error {
-	warn := func(warning string) { journal.log.Warn("check the host", "channel", c.Name, "finding", warning) }
+func (t *thread) open(c *config.Channel, bypasses map[*config.Line]*xdp.Line, journal *journal) error {
 	options, err := c.Options()
 	if err != nil {
 		return err
@@ -69,26 +68,17 @@ func (t *thread) open(c *config.Channel, journal *journal) error {
 			return err
 		}
 	}
-	t.sockets, t.groups = append(t.sockets, [2]*udp.Socket{}), append(t.groups, [2]netip.AddrPort{})
+	t.lines, t.groups = append(t.lines, [2]lineInput{}), append(t.groups, [2]netip.AddrPort{})
 	for i, line := range c.Lines() {
 		if line == nil {
 			continue
 		}
-		wanted := c.Socket(line)
-		socket, err := udp.Open(wanted)
+		input, err := t.openLine(c.Socket(line), bypasses[line], journal.log.With("channel", c.Name, "line", feed.LineName(i)))
 		if err != nil {
 			return fmt.Errorf("line %s: %w", feed.LineName(i), err)
 		}
-		t.sockets[len(t.channels)][i], options.Lines[i] = socket, socket
+		t.lines[len(t.channels)][i], options.Lines[i] = input, input
 		t.groups[len(t.channels)][i] = line.Group
-		t.sleeper.watch(socket.FD())
-		for _, warning := range udp.Warnings(wanted) {
-			warn(fmt.Sprintf("line %s: %s", feed.LineName(i), warning))
-		}
-		if granted := socket.BufferBytes(); granted < wanted.BufferBytes {
-			warn(fmt.Sprintf("line %s: the kernel granted a buffer of %d KiB; for more, sysctl -w net.core.rmem_max=%d",
-				feed.LineName(i), granted>>10, wanted.BufferBytes))
-		}
 	}
 	t.channels = append(t.channels, options)
 	return nil
@@ -107,9 +97,9 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 			return err
 		}
 		c.Warm()
-		for line, socket := range t.sockets[i] {
-			if socket != nil {
-				c.Counters.Lines[line].BufferBytes = uint64(socket.BufferBytes())
+		for line, input := range t.lines[i] {
+			if input != nil {
+				c.Counters.Lines[line].BufferBytes = uint64(input.BufferBytes())
 			}
 		}
 		writer.Beat(time.Now().UnixNano())
@@ -175,13 +165,6 @@ func (t *thread) close() {
 	}
 	for _, closeInput := range t.closers {
 		closeInput()
-	}
-	for _, pair := range t.sockets {
-		for _, socket := range pair {
-			if socket != nil {
-				_ = socket.Close()
-			}
-		}
 	}
 	_ = t.sleeper.bell.Close()
 }

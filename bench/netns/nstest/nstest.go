@@ -38,6 +38,12 @@ func RunWithMounts(t *testing.T) bool {
 	return run(t, netns.Options{OwnMounts: true})
 }
 
+// RunPrivileged is [Run] for a test that needs real root, as BPF does.
+func RunPrivileged(t *testing.T) bool {
+	t.Helper()
+	return run(t, netns.Options{Privileged: true})
+}
+
 func run(t *testing.T, options netns.Options) bool {
 	t.Helper()
 	if strings.Contains(t.Name(), "/") {

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -45,20 +44,23 @@ func Sysctl(t testing.TB, path, value string) {
 // Cable adds an unfiltered interface and returns the name of its far end.
 func Cable(t testing.TB, name string) (farEnd string) {
 	t.Helper()
-	farEnd = "to-" + name
-	Command(t, "ip", "link add "+name+" type veth peer name "+farEnd)
-	// A new namespace copies these settings from the host.
-	Sysctl(t, "conf/all/rp_filter", "0")
-	Sysctl(t, "conf/"+name+"/rp_filter", "0")
-	Command(t, "ip", "link set "+name+" up")
-	Command(t, "ip", "link set "+farEnd+" up")
-	for deadline := time.Now().Add(10 * time.Second); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		if device, err := net.InterfaceByName(name); err == nil && device.Flags&net.FlagRunning != 0 {
-			return farEnd
-		}
+	return lay(t, netns.Cable, name, 1)
+}
+
+// FeedCable is [netns.FeedCable] for a test.
+func FeedCable(t testing.TB, name string, queues int) (farEnd string) {
+	t.Helper()
+	return lay(t, netns.FeedCable, name, queues)
+}
+
+func lay(t testing.TB, cable func(string, int) (string, error), name string, queues int) string {
+	t.Helper()
+	need.Tool(t, "ip")
+	farEnd, err := cable(name, queues)
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal("gave up waiting for carrier on " + name)
-	return ""
+	return farEnd
 }
 
 // Stranger makes a UDP socket send multicast out of device as another host
