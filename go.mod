@@ -6,6 +6,7 @@ require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
 	github.com/alecthomas/kong v1.17.0
 	github.com/chromedp/chromedp v0.25.0
+	github.com/cilium/ebpf v0.22.0
 	github.com/coreos/go-systemd/v22 v22.7.0
 	github.com/getkin/kin-openapi v0.154.0
 	github.com/gobwas/ws v1.5.0
@@ -27,8 +28,6 @@ require (
 	golang.org/x/text v0.45.0
 	golang.org/x/time v0.16.0
 )
-
-require github.com/cilium/ebpf v0.22.0 // indirect
 
 require (
 	github.com/andybalholm/brotli v1.3.0 // indirect
