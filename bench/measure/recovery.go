@@ -38,7 +38,7 @@ type lateJoin struct {
 
 // recovery times a late join to a full market, beside a sound channel of the same shard.
 func (b *bench) recovery(ctx context.Context) error {
-	day, err := b.prepareLateJoin(ctx, sim.Options{Seed: 11, Symbols: 13_000, LiveOrders: 5_000_000, Messages: 24_000_000, Rate: lateJoinRate})
+	day, err := b.prepareLateJoin(ctx, sim.Options{Seed: 11, Symbols: 13_000, LiveOrders: 5_010_000, Messages: 12_500_000, Rate: lateJoinRate, Shape: sim.Shape{Filled: true}})
 	if err != nil {
 		return err
 	}

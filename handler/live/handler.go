@@ -105,6 +105,8 @@ func (h *Handler) Run(ctx context.Context) error {
 		for _, l := range t.links {
 			group.Go(func() { l.serve(ctx) })
 		}
+		headrooms := t.shard.Headrooms()
+		group.Go(func() { keepHeadroom(ctx, headrooms) })
 		if t.recorder != nil {
 			t.recorder.Start()
 		}
