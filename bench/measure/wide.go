@@ -82,8 +82,8 @@ func (b *bench) wideFeed(ctx context.Context, f wide.Feed, cases []wide.Case) (f
 			continue
 		}
 		if err := b.wideCase(ctx, f, c, usual); err != nil {
-			fmt.Printf("  %-12s FAILED\n", c.Name)
-			failures = errors.Join(failures, fmt.Errorf("%s/%s: %w", f.Name, c.Name, err))
+			fmt.Printf("  %-12s FAILED: %v\n", c.Name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s/%s failed", f.Name, c.Name))
 		}
 	}
 	return errors.Join(failures, ctx.Err())

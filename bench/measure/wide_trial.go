@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -76,7 +77,7 @@ func (b *bench) prepareWide(ctx context.Context, f wide.Feed, c wide.Case) (*wid
 	t.venue = all[slices.IndexFunc(all, func(v feed.Venue) bool { return v.Name() == f.Name })]
 	if err = t.check(ctx); err == nil && t.OneLineIsAll() {
 		if t.line, err = firstLine(t.Files[0], t.venue); f.Name == "mdp3" && t.Options.Batch > 1 {
-			t.line = fillMDP(t.line)
+			t.line = fillMDP(slices.CompactFunc(t.line, bytes.Equal)) // repeats of the last heartbeat would get new numbers
 		}
 		t.line = contiguous(t.line)
 	}

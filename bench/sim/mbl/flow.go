@@ -89,6 +89,7 @@ func (f *flow) Produce(nowNs int64, left uint64) {
 		f.secondHalf = nil
 		f.session.Append(secondHalf(nowNs))
 	case f.options.Shape.Spread > 0 && number <= len(f.instruments):
+		f.advance(f.instruments[number-1]) // 0 would mean that it has no number
 		f.session.Append(f.snapshot(f.instruments[number-1], nowNs))
 	case every > 0 && number%every == 0:
 		f.session.Append(f.snapshot(f.instruments[number/every%len(f.instruments)], nowNs))
