@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -17,14 +18,14 @@ const (
 	// Snapshots fall due in waves. These go untimed before each turn, so that the turns meet every part of a wave.
 	skippedPackets = 2000
 
-	handlerPort, floorPort, recordingPort, bypassPort, vethFloorPort = 26400, 26410, 26420, 26450, 26460
+	handlerPort, floorPort, recordingPort, bypassPort, vethFloorPort, plainFloorPort = 26400, 26410, 26420, 26450, 26460, 26465
 )
 
-// field is the contenders. The last two are nil without AF_XDP.
-type field struct{ floor, handler, recording, vethFloor, bypass *contender }
+// field is the contenders. The last three are nil without AF_XDP.
+type field struct{ floor, handler, recording, bypass, vethFloor, plainFloor *contender }
 
 func (f field) all() []*contender {
-	return slices.DeleteFunc([]*contender{f.floor, f.handler, f.recording, f.vethFloor, f.bypass}, func(c *contender) bool { return c == nil })
+	return slices.DeleteFunc([]*contender{f.floor, f.handler, f.recording, f.bypass, f.vethFloor, f.plainFloor}, func(c *contender) bool { return c == nil })
 }
 
 func (b *bench) latency(ctx context.Context) error {
@@ -42,6 +43,9 @@ func (b *bench) latency(ctx context.Context) error {
 		// The queue holds both lines of the morning, which comes faster than any feed.
 		recording: &contender{name: "twinfeed run, recording", wire: loopback, port: recordingPort,
 			keys: fmt.Sprintf("record = { folder = %q, queue_mib = %d }", recordings, 64+2*len(morning)*1500>>20)},
+	}
+	if err := f.addBypass(); err != nil {
+		return err
 	}
 	for _, c := range f.all() {
 		defer c.stop()
@@ -69,6 +73,34 @@ func (b *bench) latency(ctx context.Context) error {
 		return err
 	}
 	return writePlot(b.Plot, f.all())
+}
+
+// addBypass adds a handler on AF_XDP and its floors. The one on its veth has to
+// pass its XDP program, so another has a veth to itself.
+func (f *field) addBypass() error {
+	if reason := bypassLacks(); reason != "" {
+		fmt.Println("  AF_XDP is left out: it needs", reason)
+		return nil
+	}
+	shared, err := newVeth("bypass")
+	if err != nil {
+		return err
+	}
+	plain, err := newVeth("plain")
+	f.bypass = &contender{name: "twinfeed run, AF_XDP", wire: shared, port: bypassPort, input: `receive = "xdp"`}
+	f.vethFloor = &contender{name: "bare loop, same veth", wire: shared, port: vethFloorPort, bare: true}
+	f.plainFloor = &contender{name: "bare loop, plain veth", wire: plain, port: plainFloorPort, bare: true}
+	return err
+}
+
+func bypassLacks() string {
+	if os.Geteuid() != 0 {
+		return "root"
+	}
+	if _, err := exec.LookPath("ip"); err != nil {
+		return "the program ip"
+	}
+	return ""
 }
 
 // takeTurns gives each contender the same next part of the day in every shape.
@@ -117,7 +149,8 @@ func (f field) print() error {
 		p99.printRatio("time against the bare loop, p99", ours.p99, f.floor.timings[i].p99)
 		recording.printRatio("time with a recording against without, p50", f.recording.timings[i].p50, ours.p50)
 		if f.bypass != nil {
-			bypass.printRatio("time on AF_XDP against the bare loop on veth, p50", f.bypass.timings[i].p50, f.vethFloor.timings[i].p50)
+			bypass.printRatio("time on AF_XDP against the same veth's loop, p50", f.bypass.timings[i].p50, f.vethFloor.timings[i].p50)
+			bypass.printRatio("time on AF_XDP against the plain veth's loop, p50", f.bypass.timings[i].p50, f.plainFloor.timings[i].p50)
 		}
 	}
 	if refreshes == 0 {

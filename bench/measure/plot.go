@@ -20,7 +20,7 @@ const (
 	plotNines, plotDecades              = 3, 4
 )
 
-var plotColours = []string{"#666666", "#0072b2", "#56b4e9", "#e69f00", "#d55e00"}
+var plotColours = []string{"#666666", "#0072b2", "#56b4e9", "#d55e00", "#e69f00", "#009e73"}
 
 // plotMark is a label at a place along one axis.
 type plotMark struct {
@@ -44,7 +44,7 @@ func plotY(ns float64) float64 { return panelHeight * (1 - math.Log10(ns/1e3)/pl
 
 // writePlot draws a panel of percentiles for each shape.
 func writePlot(path string, contenders []*contender) error {
-	const legendPitch = 175
+	const legendPitch = 150
 	var panels []plotPanel
 	for i, s := range shapes {
 		panel := plotPanel{plotMark: plotMark{s.name, float64(i * panelPitch)}}

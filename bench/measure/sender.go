@@ -7,12 +7,27 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/twinfeed/twinfeed/bench/netns"
 )
 
 // wire is the two ends of a link inside the namespace.
 type wire struct{ from, to net.Interface }
 
 var loopback = wire{net.Interface{Index: 1, Name: "lo"}, net.Interface{Index: 1, Name: "lo"}}
+
+func newVeth(name string) (wire, error) {
+	farEnd, err := netns.FeedCable(name, 1)
+	if err != nil {
+		return wire{}, err
+	}
+	from, fromErr := net.InterfaceByName(farEnd)
+	to, err := net.InterfaceByName(name)
+	if err := errors.Join(fromErr, err); err != nil {
+		return wire{}, err
+	}
+	return wire{*from, *to}, nil
+}
 
 func socketAddress(address netip.AddrPort) *unix.SockaddrInet4 {
 	return &unix.SockaddrInet4{Addr: address.Addr().As4(), Port: int(address.Port())}
