@@ -25,11 +25,12 @@ var uniqueAt = [256][]int{
 // orders that are left, and the next has new references and match numbers.
 type lengthened struct {
 	packets
-	storage []byte
-	count   uint16 // of messages in the last packet
+	storage   []byte
+	lastBlock int    // where in storage the last message has its length
+	count     uint16 // of messages in the last packet
 }
 
-// lengthen returns at least so many messages, and the memory that holds them.
+// lengthen returns so many messages in packets that lie end to end, and the memory that holds them.
 func lengthen(day *packets, messages uint64) (*packets, *mem.Region, error) {
 	closing, highest := closingDeletes(day)
 	if highest == 0 {
@@ -57,11 +58,23 @@ func lengthen(day *packets, messages uint64) (*packets, *mem.Region, error) {
 	return &l.packets, &region, nil
 }
 
+// pad fills the last packet by adding zeros to its last message, as a newer
+// version of ITCH may add fields. UDP_SEGMENT needs packets of one size.
+func (l *lengthened) pad() {
+	if len(l.all) > 0 {
+		packet := &l.all[len(l.all)-1]
+		l.storage, *packet = l.storage[:len(l.storage)+maxPayloadBytes-len(*packet)], (*packet)[:maxPayloadBytes]
+		binary.BigEndian.PutUint16(l.storage[l.lastBlock:], uint16(len(l.storage)-l.lastBlock-2))
+	}
+}
+
 func (l *lengthened) add(message []byte, shift uint64) {
 	if len(l.all) == 0 || len(l.all[len(l.all)-1])+2+len(message) > maxPayloadBytes {
+		l.pad()
 		l.all, l.count = append(l.all, appendMoldHeader(l.storage[len(l.storage):], l.messages+1, 0)), 0
 		l.storage = l.storage[:len(l.storage)+moldHeaderBytes]
 	}
+	l.lastBlock = len(l.storage)
 	l.storage = appendBlock(l.storage, message)
 	l.messages, l.count = l.messages+1, l.count+1
 	packet := &l.all[len(l.all)-1]

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	rateSpan = 10 * time.Second
-	ratePort = 26470
+	rateSpan  = 10 * time.Second
+	ratePort  = 26470
+	sendBatch = 16 // packets in one write
 
 	// A backlog is not growing if it falls below this in the last second.
 	clearedBacklog = time.Millisecond
@@ -72,7 +73,7 @@ func (b *bench) tryRate(ctx context.Context, packets [][]byte, perSecond float64
 	}
 	count := sort.Search(len(packets), func(i int) bool { return float64(firstOf(packets[i])) > perSecond*rateSpan.Seconds() })
 	err = onCPU(ours, func() (err error) {
-		failure, err = holdRate(&batchSender{sender: c.lines}, c.ring, packets[:count], perSecond)
+		failure, err = holdRate(c.lines, c.ring, packets[:count], perSecond)
 		return err
 	})
 	if counters := c.ring.Counters(0); err == nil && failure == "" && counters.Inconsistent+counters.Doubtful > 0 {
@@ -81,17 +82,23 @@ func (b *bench) tryRate(ctx context.Context, packets [][]byte, perSecond float64
 	return failure, err
 }
 
-func holdRate(lines *batchSender, handler *ring.Reader, packets [][]byte, perSecond float64) (failure string, err error) {
+func holdRate(lines sender, handler *ring.Reader, packets [][]byte, perSecond float64) (failure string, err error) {
+	if err := lines.segment(); err != nil {
+		return "", err
+	}
 	started, total, leastBacklog := time.Now(), lastOf(packets[len(packets)-1]), math.Inf(1)
 	for sent, checked := 0, time.Duration(0); sent < len(packets); {
 		now, due := time.Since(started), sent
 		for due < min(len(packets), sent+sendBatch) && float64(firstOf(packets[due])) <= now.Seconds()*perSecond {
 			due++
 		}
-		if err := lines.sendAll(packets[sent:due]); err != nil {
+		if due-sent < min(sendBatch, len(packets)-sent) {
+			continue
+		}
+		if err := lines.sendBoth(packets[sent][:(due-sent-1)*maxPayloadBytes+len(packets[due-1])]); err != nil {
 			return "", err
 		}
-		if sent = due; now-checked < 10*time.Millisecond || sent == 0 {
+		if sent = due; now-checked < 10*time.Millisecond {
 			continue
 		}
 		counters := handler.Counters(0)

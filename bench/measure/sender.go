@@ -4,7 +4,6 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -62,31 +61,10 @@ func (s sender) sendBoth(packet []byte) error {
 	return errors.Join(s.send(0, packet), s.send(1, packet))
 }
 
-// batchSender sends many packets on both lines with a system call for each.
-type batchSender struct {
-	sender
-	headers [sendBatch]mmsghdr
-	vectors [sendBatch]unix.Iovec
-}
-
-const sendBatch = 16
-
-func (s *batchSender) sendAll(packets [][]byte) error {
-	for i, packet := range packets {
-		s.vectors[i].Base = &packet[0]
-		s.vectors[i].SetLen(len(packet))
-		s.headers[i].Iov, s.headers[i].Iovlen = &s.vectors[i], 1
-	}
-	for _, fd := range s.sender {
-		for sent := 0; sent < len(packets); {
-			n, _, errno := unix.Syscall6(unix.SYS_SENDMMSG, uintptr(fd), uintptr(unsafe.Pointer(&s.headers[sent])), uintptr(len(packets)-sent), 0, 0, 0)
-			if errno != 0 {
-				return errno
-			}
-			sent += int(n)
-		}
-	}
-	return nil
+// segment has the kernel cut each later write into packets of the largest size.
+func (s sender) segment() error {
+	return errors.Join(unix.SetsockoptInt(s[0], unix.IPPROTO_UDP, unix.UDP_SEGMENT, maxPayloadBytes),
+		unix.SetsockoptInt(s[1], unix.IPPROTO_UDP, unix.UDP_SEGMENT, maxPayloadBytes))
 }
 
 func (s sender) close() {
