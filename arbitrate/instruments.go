@@ -147,6 +147,9 @@ func (s *Instruments) ordered() bool { return s.options.Rules.Scope&feed.PerChan
 // venue has started every book afresh.
 func (s *Instruments) Take(records []feed.Record, at Position) (reset bool) {
 	s.at, s.wasReset = at, false
+	if s.extent > cachedInstruments {
+		s.prefetch(records)
+	}
 	for len(records) > 0 {
 		unit := unitAt(records)
 		records = records[len(unit):]
@@ -176,6 +179,19 @@ func (s *Instruments) Take(records []feed.Record, at Position) (reset bool) {
 	}
 	s.at = at
 	return s.wasReset
+}
+
+// cachedInstruments is about how many stay in the second-level cache, with their ranks.
+const cachedInstruments = 256
+
+// prefetch starts a batch's cache misses side by side.
+func (s *Instruments) prefetch(records []feed.Record) {
+	for i := range records {
+		if index := records[i].Instrument.Index(); index < len(s.all) {
+			mem.PrefetchAll(mem.Bytes(s.all[index : index+1]))
+		}
+	}
+	s.stage.PrefetchRanks(records)
 }
 
 func unitAt(records []feed.Record) []feed.Record {

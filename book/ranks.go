@@ -29,6 +29,17 @@ func (s *Stage) layOutRanks(k *ranks, depths [2]uint8) {
 	k.levels, k.depths = mem.Make[feed.Level](&s.arena, 2*int(depths[0]+depths[1])), depths
 }
 
+// PrefetchRanks starts loading the levels that some records will shift.
+func (s *Stage) PrefetchRanks(records []feed.Record) {
+	for i := range records {
+		if r := &records[i]; r.Kind >= feed.KindRankInsert && r.Side < feed.NoSide && r.Instrument.Index() < len(s.ranks) {
+			if k := &s.ranks[r.Instrument.Index()]; k.levels != nil {
+				mem.PrefetchAll(mem.Bytes(k.side(r.Side)))
+			}
+		}
+	}
+}
+
 // shape sets an instrument's depths. Levels kept at others do not fit, and are cleared.
 func (s *Stage) shape(r *feed.Record) (fits bool) {
 	k, depths := &s.ranks[r.Instrument.Index()], [2]uint8{uint8(min(max(r.Size, 1), maxDepth)), min(r.Code, maxDepth)}

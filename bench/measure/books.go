@@ -11,6 +11,7 @@ import (
 
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/itch"
+	"github.com/twinfeed/twinfeed/feed/mem"
 	"github.com/twinfeed/twinfeed/handler/shard"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
@@ -112,6 +113,7 @@ func runShard(venue feed.Venue, packets [][]byte, options shard.Options) (run sh
 		return run, err
 	}
 	c.Warm() // as run does
+	defer mem.KeepHeadroom(s.Headrooms())()
 	started := time.Now()
 	line.receivedNs = started.UnixNano()
 	for len(line.waiting) > 0 && err == nil {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -103,6 +104,15 @@ func (f *File) HoldsPackets() bool { return f.format != nil }
 // Progress returns how much of the file has been read and its size, both in
 // bytes as stored. The size of a pipe is -1.
 func (f *File) Progress() (read, size int64) { return f.read.Load(), f.size }
+
+// PlainBytes returns the size of several files, or -1 if one is compressed or a pipe.
+func PlainBytes(files []*File) int64 {
+	if slices.ContainsFunc(files, func(f *File) bool { return f.compression != nil }) {
+		return -1
+	}
+	_, size := Progress(files)
+	return size
+}
 
 // Progress adds up that of several files. The size is -1 if one is a pipe.
 func Progress(files []*File) (read, size int64) {

@@ -2,6 +2,7 @@ package mem
 
 import (
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -46,6 +47,26 @@ func (h *Headroom) Extend() {
 	for _, part := range h.fixed {
 		back(part)
 	}
+}
+
+// KeepHeadroom extends some headrooms on a goroutine of its own, until stop returns.
+func KeepHeadroom(headrooms []*Headroom) (stop func()) {
+	const interval = 4 * time.Millisecond // a snapshot loads half the least headroom in this
+	ticker, done := time.NewTicker(interval), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+				for _, h := range headrooms {
+					h.Extend()
+				}
+			}
+		}
+	}()
+	return func() { done <- struct{}{} }
 }
 
 // back makes the kernel back a part of a Region now, and not on first use. Before

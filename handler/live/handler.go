@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed/xdp"
+	"github.com/twinfeed/twinfeed/feed/mem"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
@@ -105,8 +106,7 @@ func (h *Handler) Run(ctx context.Context) error {
 		for _, l := range t.links {
 			group.Go(func() { l.serve(ctx) })
 		}
-		headrooms := t.shard.Headrooms()
-		group.Go(func() { keepHeadroom(ctx, headrooms) })
+		defer mem.KeepHeadroom(t.shard.Headrooms())()
 		if t.recorder != nil {
 			t.recorder.Start()
 		}

@@ -176,6 +176,7 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 		c := cmp.Or(r.options.Config, &config.Config{})
 		layout := c.RingOptions(channels)
 		layout.Waits = r.options.WaitReaders > 0
+		r.fitRing(&layout)
 		if r.folder, err = ring.Create(r.options.Ring, c.RingGroup, []ring.Options{layout}); err != nil {
 			return err
 		}
@@ -203,6 +204,19 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 		}
 	}
 	return nil
+}
+
+// fitRing makes the default ring no larger than small files can fill, since
+// reserving a whole one takes far longer than playing them.
+func (r *Replay) fitRing(layout *ring.Options) {
+	// The densest message gives a record for 5 bytes. An instrument's snapshot
+	// begins with 320 bytes, and the shortest message that names one has 16.
+	const bytesPerRecord, snapshotPerByte, leastBytes = 4, 32, 1 << 16
+	if size := int(capture.PlainBytes(r.files)); size >= 0 && !r.recorded {
+		size = max(size, leastBytes)
+		layout.Records = cmp.Or(layout.Records, min(size/bytesPerRecord, ring.DefaultRecords))
+		layout.SnapshotBytes = cmp.Or(layout.SnapshotBytes, min(size*snapshotPerByte, ring.DefaultSnapshotBytes))
+	}
 }
 
 func (r *Replay) add(channel shard.ChannelOptions) error {
