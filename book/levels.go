@@ -20,6 +20,7 @@ const noCell = 1
 func (b *Books) applyLevels(records []feed.Record) {
 	w := b.work
 	if len(records) > 1 {
+		mem.Prefetch(w.cells[:len(records)])
 		b.prefetchOutliers()
 	}
 	w.missCount, w.misfits = 0, 0
@@ -71,10 +72,10 @@ func (w *work) changeCells(records []feed.Record, i int) (stoppedAt int) {
 			break
 		}
 		r, level := mem.At(records, i), mem.Pointer[totals](cell)
-		s.levels -= uint16(one(level.size != 0))
+		existed := one(level.size != 0)
 		level.apply(r)
 		exists := uint8(one(r.Size != 0))
-		s.levels += uint16(exists)
+		s.levels += uint16(exists) - uint16(existed)
 		// An implied level may end an event that crossed the others.
 		unusual := r.Code | uint8(r.Side>>1) | uint8(one(meet(top, other.top)))
 		if w.watchesBest {

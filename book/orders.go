@@ -17,8 +17,8 @@ func one(condition bool) uint64 {
 // Side become the order's, Size and Aux what to add to the level's totals. It
 // gives every record its target.
 //
-// It goes in strides, so that the slots of the next one and the cells of the one
-// before are on their way from memory while it works.
+// It goes in strides, so that the slots of the next one are on their way from
+// memory while it works.
 func (b *Books) applyOrders(records []feed.Record) {
 	w, end := b.work, min(stride, len(records))
 	b.findSlots(records[:end], 0)
@@ -29,9 +29,6 @@ func (b *Books) applyOrders(records []feed.Record) {
 		}
 		for i := w.changeOrders(records[:end], from); i < end; i = w.changeOrders(records[:end], i) {
 			i = b.resolve(records, i)
-		}
-		if len(records) > 1 {
-			mem.Prefetch(w.cells[from:end])
 		}
 		from, end = end, next
 	}

@@ -51,11 +51,11 @@ func (w *Writer) Follow(channel int, books *book.Books) (generation uint64) {
 	return k.generation
 }
 
-// Keep refreshes snapshots that the ring has gone half round since, so that a
+// Keep refreshes snapshots that the ring has gone three quarters round since, so that a
 // reader can always get from a snapshot to the present.
 func (w *Writer) Keep() {
 	size := uint64(len(w.records))
-	for levels := 0; w.tail-w.horizon > size/2 && (levels < levelsPerStep || w.tail-w.horizon > size/8*5); {
+	for levels := 0; w.tail-w.horizon > size/4*3 && (levels < levelsPerStep || w.tail-w.horizon > size/16*13); {
 		levels += w.refreshOldest()
 	}
 }
