@@ -90,6 +90,9 @@ func New(options Options, decoder feed.Decoder, consumer Consumer, counters *fee
 // Close frees the window.
 func (a *Arbiter) Close() { a.window.region.Close() }
 
+// Warm takes now the page faults of the first frames that must wait.
+func (a *Arbiter) Warm() { a.window.warm() }
+
 // Headrooms let another goroutine take the window's page faults.
 func (a *Arbiter) Headrooms() []*mem.Headroom { return a.window.headrooms() }
 

@@ -25,6 +25,9 @@ func NewTrail(limit int) (*Trail, error) {
 // Close frees the memory.
 func (t *Trail) Close() { t.window.region.Close() }
 
+// Warm takes now the page faults of the first frames.
+func (t *Trail) Warm() { t.window.warm() }
+
 // Headrooms let another goroutine take the trail's page faults.
 func (t *Trail) Headrooms() []*mem.Headroom { return t.window.headrooms() }
 

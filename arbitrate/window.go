@@ -47,6 +47,12 @@ func newWindow(limit int) (window, error) {
 	return w, nil
 }
 
+func (w *window) warm() {
+	for _, part := range [][]byte{mem.Bytes(w.storage), w.arena.Bytes} {
+		mem.Touch(part[:min(len(part), mem.HugePage)])
+	}
+}
+
 func (w *window) headrooms() []*mem.Headroom { return []*mem.Headroom{w.pieceRoom, w.bodyRoom} }
 
 func (w *window) clear() {

@@ -15,8 +15,9 @@ const leastHeadroom, mostHeadroom = 2 * HugePage, 16 * HugePage
 type Headroom struct {
 	bytes []byte
 	fixed [][]byte // are wanted whole
-	used  atomic.Int64
-	seen  int
+
+	used, backed atomic.Int64
+	seen         int
 }
 
 // NewHeadroom watches an arena's bytes, which must lie in a Region.
@@ -26,16 +27,26 @@ func NewHeadroom(bytes []byte, fixed ...[]byte) *Headroom {
 
 // Note says how much of the arena is in use.
 func (h *Headroom) Note(used int) {
-	if h.used.Load() != int64(used) {
+	before := int(h.used.Load())
+	if used < before { // it may have been released
+		h.backed.Store(0)
+	}
+	if used != before {
 		h.used.Store(int64(used))
 	}
+}
+
+// Ready reports whether the arena can grow a little without a page fault.
+func (h *Headroom) Ready() bool {
+	used := int(h.used.Load())
+	return used == 0 || int(h.backed.Load()) >= min(used+HugePage/2, len(h.bytes))
 }
 
 // Extend backs the memory that will be needed next, and changes no byte. One other
 // goroutine may call it, until the region is closed.
 func (h *Headroom) Extend() {
 	used := int(h.used.Load())
-	if used == h.seen {
+	if used == h.seen && h.Ready() {
 		return
 	}
 	ahead := leastHeadroom
@@ -43,9 +54,13 @@ func (h *Headroom) Extend() {
 		ahead = min(max(8*(used-h.seen), leastHeadroom), mostHeadroom)
 	}
 	h.seen = used
-	back(h.bytes[used:min(used+ahead, len(h.bytes))])
 	for _, part := range h.fixed {
 		back(part)
+	}
+	for at, end := used, min(used+ahead, len(h.bytes)); at < end; at += HugePage {
+		next := min(at+HugePage, end)
+		back(h.bytes[at:next])
+		h.backed.Store(max(h.backed.Load(), int64(next)))
 	}
 }
 

@@ -31,8 +31,12 @@ func TestHeadroomFollowsGrowthAndChangesNothing(t *testing.T) {
 	}
 	const used = 20*HugePage + 64
 	copy(all[used:], "in use already")
-	h.Note(used)
-	h.Extend()
+	if h.Note(used); h.Ready() {
+		t.Error("it is ready before anything is backed")
+	}
+	if h.Extend(); !h.Ready() {
+		t.Error("it is not ready")
+	}
 	if !resident(t, &all[used+leastHeadroom-1]) || !resident(t, &all[4*HugePage+100]) || resident(t, &all[30*HugePage]) {
 		t.Error("other memory was backed than the fixed part and what comes next")
 	}

@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/twinfeed/twinfeed/feed/xdp"
 	"github.com/twinfeed/twinfeed/feed/mem"
+	"github.com/twinfeed/twinfeed/feed/xdp"
 	"github.com/twinfeed/twinfeed/handler/config"
 	"github.com/twinfeed/twinfeed/publish/ring"
 )
@@ -82,7 +82,7 @@ func (h *Handler) openChannels(channels []config.Channel) error {
 			if err != nil {
 				return err
 			}
-			t = &thread{cpu: c.CPU, sleeper: sleeper}
+			t = &thread{cpu: c.CPU, sleeper: sleeper, downloads: map[int]*link{}}
 			placed[c.Placement()], h.threads = t, append(h.threads, t)
 		}
 		if len(t.channels) == ring.MaxChannels {

@@ -20,6 +20,8 @@ type link struct {
 	dial    dialer
 	timeout time.Duration
 	wake    func()
+	// mayRead, if set, holds back what can wait while the shard has no memory ready for it.
+	mayRead func() bool
 
 	commands chan command
 	replies  chan reply // has room for every buffer, so a sender never waits
@@ -84,6 +86,9 @@ func (l *link) send(c command) {
 }
 
 func (l *link) Read(buffer []byte, _ int64) (int, error) {
+	if l.mayRead != nil && !l.mayRead() {
+		return 0, nil
+	}
 	for r := &l.current; ; {
 		if r.connection == l.connection {
 			if n := copy(buffer, r.unread); n > 0 {

@@ -39,5 +39,8 @@ func (t *thread) source(venue feed.Venue, service feed.Service, c *config.Servic
 	l := newLink(dial, s.Timeout, t.sleeper.wake)
 	s.Dialogue, s.Link = dialogue, l
 	t.links = append(t.links, l)
+	if service == feed.Snapshot && !s.Datagram {
+		t.downloads[len(t.channels)] = l
+	}
 	return s, nil
 }

@@ -23,13 +23,14 @@ const (
 
 // thread is a shard and all that it owns.
 type thread struct {
-	cpu      *int
-	channels []shard.ChannelOptions
-	lines    [][2]lineInput // by channel
-	groups   [][2]netip.AddrPort
-	links    []*link
-	sleeper  *sleeper
-	closers  []func()
+	cpu       *int
+	channels  []shard.ChannelOptions
+	lines     [][2]lineInput // by channel
+	groups    [][2]netip.AddrPort
+	downloads map[int]*link // of snapshots over TCP, by channel
+	links     []*link
+	sleeper   *sleeper
+	closers   []func()
 
 	shard   *shard.Shard
 	ring    *ring.Writer
@@ -97,6 +98,9 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 			return err
 		}
 		c.Warm()
+		if l := t.downloads[i]; l != nil {
+			l.mayRead = c.HasHeadroom
+		}
 		for line, input := range t.lines[i] {
 			if input != nil {
 				c.Counters.Lines[line].BufferBytes = uint64(input.BufferBytes())

@@ -6,6 +6,10 @@ import "github.com/twinfeed/twinfeed/feed/mem"
 // before any.
 func (c *Channel) Warm() {
 	c.books.Warm()
+	c.stream.Warm()
+	if c.audit.trail != nil {
+		c.audit.trail.Warm()
+	}
 	if c.repair.HasSnapshots() {
 		c.spare.Warm()
 	}
@@ -16,6 +20,9 @@ func (c *Channel) Warm() {
 		c.instruments.Warm()
 	}
 }
+
+// HasHeadroom reports whether a slice of a snapshot could load without a page fault.
+func (c *Channel) HasHeadroom() bool { return c.spare.Headroom().Ready() }
 
 // Headrooms are for another goroutine to extend, until the shard is closed.
 func (s *Shard) Headrooms() (all []*mem.Headroom) {
