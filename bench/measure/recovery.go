@@ -110,7 +110,9 @@ func (b *bench) joinLate(ctx context.Context, day *lateJoin) (outcome joinOutcom
 	}
 	defer server.Close()
 	lastByte := make(chan time.Time, 1)
-	go serveOnce(server, day.download, lastByte)
+	// Nothing of ours may take the shard's core.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	go func() { _ = onCPU(ours, func() error { return serveOnce(server, day.download, lastByte) }) }() // the handler's failure shows
 
 	name := b.ringOn(lateJoinPort)
 	recovers := fmt.Sprintf("audit_every = \"off\"\nsnapshot = { address = \"tcp://%v\" }\n", server.Addr())
@@ -119,12 +121,12 @@ func (b *bench) joinLate(ctx context.Context, day *lateJoin) (outcome joinOutcom
 		return outcome, err
 	}
 	defer handler.stop()
-	sent := make(chan error, 1)
+	sent, sound := make(chan error, 1), singles(b.feed.all, len(day.packets))
 	outcome.started = time.Now()
 	go func() {
-		sent <- onCPU(ours, func() error { return sendBoth(day.packets, singles(b.feed.all, len(day.packets))) })
+		sent <- onCPU(ours, func() error { return sendBoth(day.packets, sound) })
 	}()
-	err = outcome.awaitLive(name)
+	err = onCPU(ours, func() error { return outcome.awaitLive(name) })
 	if err := errors.Join(err, <-sent); err != nil {
 		return outcome, err
 	}
@@ -132,15 +134,18 @@ func (b *bench) joinLate(ctx context.Context, day *lateJoin) (outcome joinOutcom
 	return outcome, outcome.check(name, day)
 }
 
-func serveOnce(server net.Listener, download []byte, lastByte chan<- time.Time) {
+func serveOnce(server net.Listener, download []byte, lastByte chan<- time.Time) error {
 	conn, err := server.Accept()
 	if err != nil {
-		return
+		return err
 	}
 	defer conn.Close()
-	_, _ = conn.Write(download) // the handler's failure would show
+	if _, err := conn.Write(download); err != nil {
+		return err
+	}
 	lastByte <- time.Now()
-	_, _ = io.Copy(io.Discard, conn)
+	_, err = io.Copy(io.Discard, conn)
+	return err
 }
 
 // sendBoth follows each of the late channel's packets with one of its neighbour's. It
