@@ -74,13 +74,18 @@ func twoCPUs() (ours, theirs int, err error) {
 
 // onCPU runs work on a pinned thread that ends with it.
 func onCPU(cpu int, work func() error) error {
+	return onSeat(cpu, func(*live.Seat) error { return work() })
+}
+
+// onSeat is onCPU for work that the runtime must not stall.
+func onSeat(cpu int, work func(*live.Seat) error) error {
 	done := make(chan error)
 	go func() {
-		if err := live.Pin(cpu); err != nil {
-			done <- err
-			return
+		seat, err := live.Pin(cpu)
+		if err == nil {
+			err = work(seat)
 		}
-		done <- work()
+		done <- err
 	}()
 	return <-done
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime/debug"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -32,7 +33,11 @@ type mmsghdr struct {
 func (c *floor) Run() error {
 	debug.SetGCPercent(-1)
 	word, err := sharedWord(c.Word)
-	if err := errors.Join(err, live.Pin(c.CPU)); err != nil {
+	if err != nil {
+		return err
+	}
+	seat, err := live.Pin(c.CPU)
+	if err != nil {
 		return err
 	}
 	var sockets []int
@@ -50,7 +55,10 @@ func (c *floor) Run() error {
 		headers[i].Iov, headers[i].Iovlen = &vectors[i], 1
 	}
 	fmt.Println("ready")
-	for highest := uint64(0); ; {
+	for highest, polls, started := uint64(0), 0, time.Now(); ; polls++ {
+		if polls%1024 == 0 { // or the runtime would stall it, as it would not stall C
+			seat.Keep(int64(time.Since(started)), true)
+		}
 		for _, fd := range sockets {
 			n, _, errno := syscall.RawSyscall6(unix.SYS_RECVMMSG, uintptr(fd), uintptr(unsafe.Pointer(headers)), batch, unix.MSG_DONTWAIT, 0, 0)
 			for i := 0; errno == 0 && i < int(n); i++ {

@@ -10,6 +10,8 @@ import (
 	"runtime/debug"
 	"slices"
 	"time"
+
+	"github.com/twinfeed/twinfeed/handler/live"
 )
 
 const (
@@ -114,12 +116,12 @@ func (f field) takeTurns(cpu int, day [][]byte) (rest [][]byte, err error) {
 		plans[i], used = s.schedule(day[used:][:s.fullPackets]), used+s.fullPackets
 	}
 	for _, c := range f.all() {
-		err := onCPU(cpu, func() error {
+		err := onSeat(cpu, func(seat *live.Seat) error {
 			c.resume()
 			defer c.pause()
 			err := c.preload(day[:skippedPackets])
 			for i := 0; i < len(plans) && err == nil; i++ {
-				err = c.measure(plans[i], &c.timings[i])
+				err = c.measure(seat, plans[i], &c.timings[i])
 			}
 			return err
 		})

@@ -33,7 +33,10 @@ func (c *ringReader) Run() error {
 		return err
 	}
 	cursor, err := sharedWord(c.Cursor)
-	if err := errors.Join(err, live.Pin(c.CPU)); err != nil {
+	if err != nil {
+		return err
+	}
+	if _, err := live.Pin(c.CPU); err != nil {
 		return err
 	}
 	readers[0].Warm()

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,7 +30,10 @@ func (c *echo) Run() error {
 		return err
 	}
 	latest, _, err := openInlet(c.In, c.Rings)
-	if err := errors.Join(err, live.Pin(c.CPU)); err != nil {
+	if err != nil {
+		return err
+	}
+	if _, err := live.Pin(c.CPU); err != nil {
 		return err
 	}
 	fmt.Println("ready")

@@ -47,7 +47,7 @@ func startOnCPU(ctx context.Context, cpu int, command ...string) (*child, error)
 	if err := unix.SchedGetaffinity(0, &before); err != nil {
 		return nil, err
 	}
-	if err := live.Pin(cpu); err != nil {
+	if _, err := live.Pin(cpu); err != nil {
 		return nil, err
 	}
 	process, err := startChild(ctx, "env", append([]string{"GOMAXPROCS=1"}, command...)...)

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/twinfeed/twinfeed/handler/live"
 )
 
 const (
@@ -56,9 +58,9 @@ type timings struct {
 
 func newHistogram() *hdrhistogram.Histogram { return hdrhistogram.New(1, int64(patience), 3) }
 
-func (c *contender) measure(plan []sending, t *timings) error {
+func (c *contender) measure(seat *live.Seat, plan []sending, t *timings) error {
 	round, before := newHistogram(), c.keeping()
-	if err := c.play(plan, round); err != nil {
+	if err := c.play(seat, plan, round); err != nil {
 		return err
 	}
 	after := c.keeping()
@@ -75,7 +77,7 @@ func (c *contender) measure(plan []sending, t *timings) error {
 // play sends on line A when a packet is due, whether or not earlier ones have
 // been read, and counts from that time, so a stall counts against all that it
 // delays. The copy on line B follows the read, which it would otherwise hold up.
-func (c *contender) play(plan []sending, latencies *hdrhistogram.Histogram) (err error) {
+func (c *contender) play(seat *live.Seat, plan []sending, latencies *hdrhistogram.Histogram) (err error) {
 	const nearlyDue = 5 * time.Microsecond // too near for an idle poll
 	started, deadline := time.Now(), plan[len(plan)-1].due+patience
 	for sent, read, copied := 0, 0, 0; copied < len(plan) && err == nil; {
@@ -97,6 +99,7 @@ func (c *contender) play(plan []sending, latencies *hdrhistogram.Histogram) (err
 			copied++
 		case read == sent && now < plan[sent].due-nearlyDue:
 			c.latest()
+			seat.Keep(started.UnixNano()+int64(now), now < plan[sent].due-4*nearlyDue)
 		}
 	}
 	return err

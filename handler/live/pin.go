@@ -1,7 +1,6 @@
 package live
 
 import (
-	"fmt"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -13,34 +12,14 @@ import (
 // Garbage comes only from logs and recovery connections, a few kilobytes at a time.
 const garbageAllowance = 512 << 20
 
-// Pin binds the calling goroutine to a cpu for the rest of its life.
-func Pin(cpu int) error {
-	runtime.LockOSThread()
-	return moveTo(cpu)
-}
-
-// tryCPU visits a cpu and comes back. The present affinity cannot say whether
+// TryCPU visits a cpu and comes back. The present affinity cannot say whether
 // one is usable, since an isolated cpu is outside it.
-func tryCPU(cpu int) error {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	var before unix.CPUSet
-	if err := unix.SchedGetaffinity(0, &before); err != nil {
-		return fmt.Errorf("cpu = %d: %w", cpu, err)
-	}
-	if err := moveTo(cpu); err != nil {
+func TryCPU(cpu int) error {
+	seat, err := Pin(cpu)
+	if err != nil {
 		return err
 	}
-	return unix.SchedSetaffinity(0, &before)
-}
-
-func moveTo(cpu int) error {
-	var set unix.CPUSet
-	set.Set(cpu)
-	if err := unix.SchedSetaffinity(0, &set); err != nil {
-		return fmt.Errorf("cpu = %d: this process cannot run there: %w", cpu, err)
-	}
-	return nil
+	return seat.leave()
 }
 
 // TakeOverProcess tunes the whole process for the handler, which must be all
@@ -75,10 +54,17 @@ func (h *Handler) TakeOverProcess() {
 		h.log.Warn("every cpu has a spinning shard, so recovery and logging will interrupt one")
 		return
 	}
+	for _, thread := range allThreads() {
+		_ = unix.SchedSetaffinity(thread, &others) // it may have ended
+	}
+}
+
+func allThreads() (ids []int) {
 	tasks, _ := os.ReadDir("/proc/self/task")
 	for _, task := range tasks {
 		if id, err := strconv.Atoi(task.Name()); err == nil {
-			_ = unix.SchedSetaffinity(id, &others) // the thread may have ended
+			ids = append(ids, id)
 		}
 	}
+	return ids
 }

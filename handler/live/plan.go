@@ -50,6 +50,3 @@ func Ports(channels []config.Channel) (ports []Port) {
 	}
 	return ports
 }
-
-// TryCPU returns an error if this process could not pin a shard to a cpu. It runs there for a moment.
-func TryCPU(cpu int) error { return tryCPU(cpu) }

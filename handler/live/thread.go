@@ -47,7 +47,7 @@ func (t *thread) open(c *config.Channel, bypasses map[*config.Line]*xdp.Line, jo
 		return err
 	}
 	if c.CPU != nil {
-		if err := tryCPU(*c.CPU); err != nil {
+		if err := TryCPU(*c.CPU); err != nil {
 			return err
 		}
 	}
@@ -112,13 +112,13 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 }
 
 // run steps the shard until stop is set. Its goroutine's thread ends with it.
-func (t *thread) run(stop *atomic.Bool) error {
+func (t *thread) run(stop *atomic.Bool) (err error) {
 	defer t.ring.Retire()
-	runtime.LockOSThread()
-	if t.cpu != nil {
-		if err := Pin(*t.cpu); err != nil {
-			return err
-		}
+	var seat *Seat
+	if t.cpu == nil {
+		runtime.LockOSThread()
+	} else if seat, err = Pin(*t.cpu); err != nil {
+		return err
 	}
 	clock := newClock()
 	counters, lastNs := t.ring.ShardCounters(), clock.steadyNs()
@@ -135,7 +135,9 @@ func (t *thread) run(stop *atomic.Bool) error {
 		if err != nil {
 			return err
 		}
-		if work == 0 && t.cpu == nil {
+		if seat != nil {
+			seat.Keep(now.SteadyNs, work == 0)
+		} else if work == 0 {
 			lastNs = t.rest(clock)
 		}
 	}
