@@ -147,7 +147,9 @@ func (b *Books) Warm() {
 func (b *Books) usualTables() [][]byte {
 	const usualInstruments = 1 << 14
 	n := min(b.options.Instruments, usualInstruments)
-	tables := [][]byte{mem.Bytes(b.sides[:2*n]), mem.Bytes(b.facts[:n]), mem.Bytes(b.outliers[:2*n])}
+	offset := func(address uintptr) int { return int(address - mem.First(b.region.Bytes)) }
+	lists := b.region.Bytes[offset(mem.First(b.Named)):offset(mem.Address(b.work))]
+	tables := [][]byte{lists, mem.Bytes(b.sides[:2*n]), mem.Bytes(b.facts[:n]), mem.Bytes(b.outliers[:2*n])}
 	if b.options.ByOrder {
 		tables = append(tables, mem.Bytes(b.window[:]))
 	}

@@ -37,8 +37,6 @@ func (b *Books) findSlots(records []feed.Record, from int) {
 		slots[i] = mem.Address(window.slotOf(records[i].Aux))
 		pairs[i] = sides + uintptr(records[i].Instrument.Index())*2*sideBytes
 	}
-	if len(records) > 1 {
-		mem.PrefetchSpans(slots, uintptr(mem.SizeOf[slot[order]]()-1))
-		mem.PrefetchSpans(pairs, sideBytes)
-	}
+	mem.PrefetchSpans(slots, uintptr(mem.SizeOf[slot[order]]()-1))
+	mem.PrefetchSpans(pairs, sideBytes)
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mem"
 )
 
 // channel is the client's copy of one channel's books.
@@ -30,6 +31,7 @@ type channel struct {
 
 	loaded  bool // since the journal's last entry
 	scratch []feed.Record
+	alone   [1]feed.Record // an event of one record, which so touches no memory of its instrument's
 }
 
 type instrument struct {
@@ -62,6 +64,24 @@ func (c *channel) slot(index int) *instrument {
 	return &c.slots[index]
 }
 
+// prefetch starts the cache misses of some records that are about to be taken.
+func (c *channel) prefetch(records []feed.Record) {
+	if c.filter != nil { // its few books are in the cache
+		return
+	}
+	for i := range records {
+		if index := records[i].Instrument.Index(); index < len(c.slots) {
+			mem.PrefetchAll(mem.Bytes(c.slots[index : index+1]))
+		}
+	}
+	c.books.Prefetch(c.number, records)
+	for i := range records {
+		if index := records[i].Instrument.Index(); index < len(c.slots) {
+			mem.PrefetchSpans([]uintptr{mem.Address(c.slots[index].book)}, 64)
+		}
+	}
+}
+
 func (c *channel) take(r *feed.Record) {
 	index := r.Instrument.Index()
 	if index == feed.WholeChannel {
@@ -85,11 +105,14 @@ func (c *channel) take(r *feed.Record) {
 	}
 	// Records wait for the end of their event, so that no book shows half of one.
 	ended := r.Flags&feed.FlagEnd != 0
-	if slot.open = append(slot.open, *r); !ended && len(slot.open) < feed.MaxBatch {
+	event := c.alone[:]
+	if ended && len(slot.open) == 0 {
+		event[0] = *r
+	} else if slot.open = append(slot.open, *r); ended || len(slot.open) == feed.MaxBatch {
+		event, slot.open = slot.open, slot.open[:0]
+	} else {
 		return
 	}
-	event := slot.open
-	slot.open = event[:0]
 	if r.Seq > slot.goodTo {
 		event, slot.midEvent = c.books.Apply(event, false), !ended
 		if c.books.Full {

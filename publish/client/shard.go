@@ -168,6 +168,9 @@ func (s *shard) take() (took bool, err error) {
 			return false, err
 		}
 		s.unread = s.buffer[:n]
+		if first := s.unread[0].Instrument.Channel(); first < len(s.channels) { // a batch is mostly one channel's
+			s.channels[first].prefetch(s.unread)
+		}
 	}
 	r := &s.unread[0]
 	if r.Seq != s.seq+1 {

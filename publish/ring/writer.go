@@ -23,6 +23,9 @@ const (
 	MinRecords = 1 << 10
 )
 
+// eventRecords is the most that a usual message makes: a replace and a best price.
+const eventRecords = 3
+
 // Options size one shard's file.
 type Options struct {
 	Channels      []Channel
@@ -174,6 +177,9 @@ func (w *Writer) Publish(records []feed.Record) {
 		position++
 	}
 	mem.StoreRelease(&w.header.tail, w.tail)
+	// The next publish would otherwise wait for memory before its tail could show.
+	next := ring[position&(size-1):]
+	mem.PrefetchAll(mem.Bytes(next[:min(len(next), eventRecords)]))
 	if wide {
 		w.updateStanding(records)
 	}
