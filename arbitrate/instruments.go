@@ -117,6 +117,7 @@ func NewInstruments(options InstrumentOptions, stage *book.Stage, counters *feed
 		}
 	}
 	s.Reset()
+	mem.Sparse(region.Bytes[:s.arena.Used()])
 	return s, nil
 }
 

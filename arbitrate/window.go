@@ -42,6 +42,8 @@ func newWindow(limit int) (window, error) {
 	}
 	w := window{region: region, limit: limit, storage: mem.View[piece](region.Bytes[:storageBytes])}
 	w.arena.Bytes = region.Bytes[storageBytes:]
+	mem.Sparse(region.Bytes[:1])
+	mem.Sparse(w.arena.Bytes[:1])
 	w.pieceRoom, w.bodyRoom = mem.NewHeadroom(region.Bytes[:storageBytes]), mem.NewHeadroom(w.arena.Bytes)
 	w.clear()
 	return w, nil

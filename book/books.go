@@ -119,6 +119,9 @@ func (b *Books) layOut() {
 		b.bestPrices, b.orderEvents = mem.Make[extra](&b.arena, 2*MaxRecords)[:0], mem.Make[extra](&b.arena, MaxRecords)[:0]
 	}
 	b.work = &mem.Make[work](&b.arena, 1)[0]
+	if b.headroom == nil { // the first time, so as not to undo Warm
+		mem.Sparse(b.region.Bytes[mem.SizeOf[window]():b.arena.Used()+mem.HugePage/2])
+	}
 	b.work.watchesBest = b.options.BestPrices
 	b.work.implied = uint32(2 * n)
 	b.work.sides, b.work.outliers = mem.First(b.sides), mem.First(b.outliers)|noCell

@@ -41,6 +41,7 @@ func NewStage(instruments int, sink func(records []feed.Record, plain bool)) (*S
 	}
 	s := &Stage{sink: sink, instruments: instruments, region: region}
 	s.Reset()
+	mem.Sparse(region.Bytes[:s.arena.Used()])
 	return s, nil
 }
 

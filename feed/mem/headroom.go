@@ -86,7 +86,4 @@ func KeepHeadroom(headrooms []*Headroom) (stop func()) {
 
 // back makes the kernel back a part of a Region now, and not on first use. Before
 // Linux 5.14 it does nothing.
-func back(part []byte) {
-	first, page := First(part), uintptr(unix.Getpagesize())
-	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first&^(page-1), first%page+uintptr(len(part)), unix.MADV_POPULATE_WRITE)
-}
+func back(part []byte) { advise(part, unix.MADV_POPULATE_WRITE, uintptr(unix.Getpagesize())) }

@@ -21,7 +21,7 @@ type Region struct {
 
 // Reserve maps a region, backed by huge pages where the kernel has them.
 func Reserve(size int) (Region, error) {
-	mapping, err := unix.Mmap(-1, 0, size+HugePage, unix.PROT_READ|unix.PROT_WRITE,
+	mapping, err := unix.Mmap(-1, 0, size+2*HugePage, unix.PROT_READ|unix.PROT_WRITE,
 		unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	if err != nil {
 		return Region{}, fmt.Errorf("reserving %d MiB of address space: %w", size>>20, err)
@@ -47,8 +47,19 @@ func Release(part []byte) {
 	}
 }
 
-// Touch makes the kernel back unused memory now and not on first use.
+// Sparse takes huge pages from a part of a region of which little may ever be used.
+// A quiet channel would otherwise clear 2 MiB for each of its tables.
+func Sparse(part []byte) { advise(part, unix.MADV_NOHUGEPAGE, HugePage) }
+
+// advise widens a part of a region to multiples of unit. A kernel may refuse any advice.
+func advise(part []byte, advice, unit uintptr) {
+	first := First(part) &^ (unit - 1)
+	_, _, _ = unix.Syscall(unix.SYS_MADVISE, first, (First(part)+uintptr(len(part))-first+unit-1)&^(unit-1), advice)
+}
+
+// Touch makes the kernel back unused memory now, with huge pages, and not on first use.
 func Touch(unused []byte) {
+	advise(unused, unix.MADV_HUGEPAGE, HugePage)
 	for i := 0; i < len(unused); i += 4096 {
 		unused[i] = 0
 	}

@@ -59,9 +59,13 @@ func (s *shard) addChannels(channels []ring.Channel) error {
 		if err != nil {
 			return err
 		}
+		filter := s.client.selection.symbolsOn(described.Name)
+		if s.client.spin && filter == nil {
+			books.Warm()
+		}
 		s.channels = append(s.channels, &channel{
 			shard: s, number: number, name: described.Name, protocol: described.Protocol, books: books, limit: described.Instruments,
-			filter: s.client.selection.symbolsOn(described.Name),
+			filter: filter,
 		})
 	}
 	return nil
