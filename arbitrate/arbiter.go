@@ -208,7 +208,9 @@ func (a *Arbiter) take(frame *feed.Frame, receivedNs, atNs int64) (used uint64) 
 		}
 		from, used = end, used+end-first
 	}
-	a.release()
+	if frame.First <= a.next { // a backlog is left to Tick, or one read would release 64 slices
+		a.release()
+	}
 	return used
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -70,6 +71,21 @@ func twoCPUs() (ours, theirs int, err error) {
 		return 0, 0, errors.New("it needs two cpus")
 	}
 	return cpus[len(cpus)-2], cpus[len(cpus)-1], nil
+}
+
+// leaveAlone keeps this process off a cpu, where the runtime's threads would interrupt
+// the contender, until release.
+func leaveAlone(cpu int) (release func()) {
+	var all unix.CPUSet
+	_ = unix.SchedGetaffinity(0, &all) // twoCPUs could
+	others := all
+	others.Clear(cpu)
+	procs := runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 2) // or it would follow the affinity down
+	live.Confine(&others)
+	return func() {
+		live.Confine(&all)
+		runtime.GOMAXPROCS(procs)
+	}
 }
 
 // onCPU runs work on a pinned thread that ends with it.

@@ -62,6 +62,7 @@ func (b *bench) latency(ctx context.Context) error {
 		}
 		c.pause()
 	}
+	defer leaveAlone(theirs)()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	for range turnsPerRound * b.Rounds {
 		if afternoon, err = f.takeTurns(ours, afternoon); err != nil {

@@ -110,9 +110,9 @@ func (b *bench) joinLate(ctx context.Context, day *lateJoin) (outcome joinOutcom
 	}
 	defer server.Close()
 	lastByte := make(chan time.Time, 1)
-	// Nothing of ours may take the shard's core.
+	defer leaveAlone(theirs)()
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
-	go func() { _ = onCPU(ours, func() error { return serveOnce(server, day.download, lastByte) }) }() // the handler's failure shows
+	go func() { _ = serveOnce(server, day.download, lastByte) }() // the handler's failure shows
 
 	name := b.ringOn(lateJoinPort)
 	recovers := fmt.Sprintf("audit_every = \"off\"\nsnapshot = { address = \"tcp://%v\" }\n", server.Addr())
@@ -126,7 +126,7 @@ func (b *bench) joinLate(ctx context.Context, day *lateJoin) (outcome joinOutcom
 	go func() {
 		sent <- onCPU(ours, func() error { return sendBoth(day.packets, sound) })
 	}()
-	err = onCPU(ours, func() error { return outcome.awaitLive(name) })
+	err = outcome.awaitLive(name)
 	if err := errors.Join(err, <-sent); err != nil {
 		return outcome, err
 	}

@@ -12,6 +12,7 @@ const (
 	linkBuffers  = 16
 	linkCommands = 64
 	commandBytes = 256
+	bufferWait   = 200 * time.Microsecond
 )
 
 // link is a feed.Link to a recovery server. The shard's side only passes
@@ -167,6 +168,9 @@ func (l *link) receive(ctx context.Context, connection uint64, read func([]byte)
 			if err != nil {
 				return
 			}
+		default:
+			// Waiting on the channel would have the shard wake us, on its own processor.
+			time.Sleep(bufferWait)
 		}
 	}
 }

@@ -54,8 +54,13 @@ func (h *Handler) TakeOverProcess() {
 		h.log.Warn("every cpu has a spinning shard, so recovery and logging will interrupt one")
 		return
 	}
+	Confine(&others)
+}
+
+// Confine keeps every thread of the process, and so those to come, to some cpus.
+func Confine(cpus *unix.CPUSet) {
 	for _, thread := range allThreads() {
-		_ = unix.SchedSetaffinity(thread, &others) // it may have ended
+		_ = unix.SchedSetaffinity(thread, cpus) // it may have ended
 	}
 }
 
