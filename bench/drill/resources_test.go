@@ -21,8 +21,8 @@ func TestRecoveriesLeakNothing(t *testing.T) {
 	r := newRig(t, v.channel(`gap_deadline = "1ms"`, sim.Replay, sim.Snapshot))
 	r.start()
 	v.start(t)
-	// The idle handler has a goroutine for its shard, its log, its control socket and each link, the venue one for each server.
-	const idleGoroutines = 8
+	// The idle handler has a goroutine for its shard, its headroom, its log, its control socket and each link, the venue one for each server.
+	const idleGoroutines = 9
 	goroutines, open := runtime.NumGoroutine()+idleGoroutines, descriptors(t)
 	r.await("many recoveries", func() bool { c := r.report(v); return c.Retransmits+c.Snapshots >= 60 })
 	v.network.Do(v.Finish)

@@ -30,6 +30,7 @@ type Seat struct {
 // Pin binds the calling goroutine, which must not be locked to its thread yet, to a
 // cpu for the rest of its life.
 func Pin(cpu int) (*Seat, error) {
+	spareThreads()
 	runtime.LockOSThread()
 	s := &Seat{thread: unix.Gettid()}
 	s.cpu.Set(cpu)
@@ -42,6 +43,22 @@ func Pin(cpu int) (*Seat, error) {
 		return nil, fmt.Errorf("cpu = %d: this process cannot run there: %w", cpu, err)
 	}
 	return s, nil
+}
+
+// spareThreads leaves the runtime enough idle threads that a yield seldom makes one.
+func spareThreads() {
+	const count = 12
+	var started, ended sync.WaitGroup
+	started.Add(count)
+	for range count {
+		ended.Go(func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			started.Done()
+			started.Wait()
+		})
+	}
+	ended.Wait()
 }
 
 // Keep must be called all the time, with a steady clock. It yields now and then, by
