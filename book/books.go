@@ -120,7 +120,7 @@ func (b *Books) layOut() {
 	}
 	b.work = &mem.Make[work](&b.arena, 1)[0]
 	if b.headroom == nil { // the first time, so as not to undo Warm
-		mem.Sparse(b.region.Bytes[mem.SizeOf[window]():b.arena.Used()+mem.HugePage/2])
+		mem.Sparse(b.region.Bytes[mem.SizeOf[window]() : b.arena.Used()+mem.HugePage/2])
 	}
 	b.work.watchesBest = b.options.BestPrices
 	b.work.implied = uint32(2 * n)
