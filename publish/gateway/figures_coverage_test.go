@@ -26,6 +26,20 @@ func TestAGatewayStartedAtNoonMarksItsSpan(t *testing.T) {
 	d.expectAll(d.candles("1d"), fmt.Sprintf("start=%d incomplete=true", afterNoon(-12*time.Hour)))
 }
 
+func TestMessageOneBeginsTheDayOnlyWhereNumbersCannotRestart(t *testing.T) {
+	for protocol, mark := range map[string]string{"itch": "incomplete=", "deep": "incomplete=true", "mdp3": "incomplete=true", "mbl": "incomplete=true"} {
+		t.Run(protocol, func(t *testing.T) {
+			d := serveDesk(t, gateway.Options{})
+			d.protocol = protocol
+			d.startHandler(feed.Live)
+			d.play(d.trade(30*time.Second, 1, 10, 1), d.trade(time.Minute, 2, 10, 1))
+			d.expect(d.ticker(), mark)
+			d.expectAll(d.candles("1d"), mark)
+			d.expectAll(d.candles("1m"), mark, "incomplete=")
+		})
+	}
+}
+
 func TestALossMarksWhatItTouches(t *testing.T) {
 	for reason, lose := range map[string]func(*desk){
 		"gap":         func(d *desk) { d.play(d.record(feed.KindHole, feed.WholeChannel, 0, uint64(feed.ReasonGap))) },

@@ -40,6 +40,7 @@ func afterNoon(d time.Duration) int64 { return deskNoon.Add(d).UnixNano() }
 type desk struct {
 	*testing.T
 	path, url string
+	protocol  string
 	writer    *ring.Writer
 	books     *book.Books
 	stop      func()
@@ -55,7 +56,7 @@ func (d *desk) must(err error) {
 
 // serveDesk starts a gateway on a ring that is not there yet.
 func serveDesk(t *testing.T, options gateway.Options) *desk {
-	d := &desk{T: t, path: t.TempDir()}
+	d := &desk{T: t, path: t.TempDir(), protocol: "itch"}
 	options.Rings, options.Listen, options.StallTimeout = []string{d.path}, "127.0.0.1:0", deskPatience
 	if options.QueriesPerSecond == 0 {
 		options.QueriesPerSecond = 1 << 20
@@ -97,7 +98,7 @@ func (d *desk) createRing(path string) {
 	}
 	folder, err := ring.Create(path, "", []ring.Options{{
 		Records: deskRingRecords, SnapshotBytes: 16 << 20,
-		Channels: []ring.Channel{{Name: "x", Protocol: "itch", Instruments: deskInstruments}},
+		Channels: []ring.Channel{{Name: "x", Protocol: d.protocol, Instruments: deskInstruments}},
 	}})
 	d.must(err)
 	d.writer, d.published, d.venueSeq = folder.Writers[0], 0, 0

@@ -172,9 +172,10 @@ func (l *lane) forget() {
 	l.markMissedStart()
 }
 
-// markMissedStart marks figures that begin now, unless they have all of the handler's trades.
+// markMissedStart marks figures that begin now, unless they have all of the handler's trades
+// and the venue's numbers will show whether those begin the day.
 func (l *lane) markMissedStart() {
-	if l.missed || !l.source.describe(l.name).Whole {
+	if l.missed || !l.oneBeginsDay || !l.source.describe(l.name).Whole {
 		l.clock.MarkHole()
 	}
 }
