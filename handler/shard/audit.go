@@ -39,6 +39,7 @@ type audit struct {
 	running    bool
 	beganNs    int64
 	mismatched bool
+	coverage   Coverage
 	inARow     int // audits that found a mismatch
 
 	spareAudit
@@ -49,6 +50,9 @@ func (c *Channel) openAudit(every time.Duration, bufferBytes int) (err error) {
 	a := &c.audit
 	if a.loan = c.repair.Loan(); a.loan != nil {
 		a.trail, err = arbitrate.NewTrail(bufferBytes)
+	}
+	if c.hasLoop {
+		a.seen = make([]bool, c.Rules.Instruments)
 	}
 	if a.loan != nil || c.hasLoop {
 		a.everyNs = int64(every)
@@ -147,7 +151,7 @@ func (c *Channel) failAudit(cause error) {
 		return
 	}
 	c.Counters.AuditsFailed++
-	c.report(Event{Kind: AuditFailed, Err: cause})
+	c.report(Event{Kind: AuditFailed, Err: cause, Coverage: c.audit.coverage})
 }
 
 // completeAudit follows the last comparison.
@@ -157,7 +161,9 @@ func (c *Channel) completeAudit() {
 	c.Counters.Audits++
 	if a.inARow++; !a.mismatched {
 		a.inARow = 0
-		c.report(Event{Kind: AuditPassed})
+	}
+	if !a.mismatched && a.coverage.Compared > 0 { // partial books are replaced without a comparison
+		c.report(Event{Kind: AuditPassed, Coverage: a.coverage})
 	}
 }
 

@@ -1,14 +1,19 @@
 package shard
 
 import (
+	"errors"
+
 	"github.com/twinfeed/twinfeed/book"
 	"github.com/twinfeed/twinfeed/feed"
 )
 
+var errNothingCompared = errors.New("it could compare no book")
+
 // loopAudit listens to a whole pass of the snapshot loop, while the instruments
 // compare each snapshot and reload a book that differs.
 type loopAudit struct {
-	reloading bool // every book has been given up, for a resync
+	reloading bool   // every book has been given up, for a resync
+	seen      []bool // by index: it has been compared, perhaps twice if the loop was joined in mid-pass
 }
 
 func (c *Channel) beginLoopAudit() (begun bool) {
@@ -19,9 +24,28 @@ func (c *Channel) beginLoopAudit() (begun bool) {
 		begun = !c.instruments.Needs(feed.Snapshot) && snapshots.Available(c.now.SteadyNs, false)
 	}
 	if begun {
+		clear(c.audit.seen)
+		c.audit.coverage = Coverage{}
 		c.instruments.SetAuditing(c.audit.everyNs != 0)
 	}
 	return begun
+}
+
+// finishLoopAudit follows a whole pass.
+func (c *Channel) finishLoopAudit() {
+	a := &c.audit
+	for index := range c.books.Extent() {
+		if a.seen[index] {
+			a.coverage.Compared++
+		} else if c.books.Exists(index) {
+			a.coverage.Skipped++
+		}
+	}
+	if a.coverage.Compared == 0 {
+		c.failAudit(errNothingCompared)
+	} else {
+		c.completeAudit()
+	}
 }
 
 func (c *Channel) endLoopAudit() {
@@ -56,7 +80,9 @@ func (c *Channel) Audit(index int, venues *book.Replica) (agrees bool) {
 	if !c.books.Wanted(index) {
 		return true
 	}
-	if !c.hasLoop { // each snapshot in the stream is an audit
+	if c.hasLoop {
+		c.audit.seen[index] = true
+	} else { // each snapshot in the stream is an audit
 		c.Counters.Audits++
 	}
 	difference, differs := venues.Compare(c.books, index)

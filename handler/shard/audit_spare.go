@@ -44,6 +44,7 @@ type spareAudit struct {
 func (c *Channel) beginSpareAudit() {
 	a := &c.audit
 	a.trailing, a.first, a.next, a.compared = true, c.stream.Next(), 0, 0
+	a.coverage = Coverage{}
 	a.askNs = c.now.SteadyNs + int64(auditLead)<<min(a.failures, maxLeadDoublings)
 }
 
@@ -119,6 +120,9 @@ func (c *Channel) compareSpare() (work int) {
 	for levels := 0; a.compared < extent && !a.mismatched && c.unproven == feed.NoReason; a.compared++ {
 		if levels >= comparedLevels {
 			return 1
+		}
+		if c.books.Exists(a.compared) {
+			a.coverage.Compared++
 		}
 		difference, differs, cost := c.books.Compare(a.compared, c.spare, a.compared)
 		if levels += bookCost + cost; differs {

@@ -23,7 +23,11 @@ type Event struct {
 
 	Symbol     feed.Symbol
 	Difference book.Difference
+	Coverage   Coverage
 }
+
+// Coverage counts an audit's books.
+type Coverage struct{ Compared, Skipped int }
 
 // EventKind is what happened.
 type EventKind uint8
@@ -36,11 +40,11 @@ const (
 	Malformed                       // Line, Err; at most one a second
 	SocketDropped                   // Line, Count
 	GapEnded                        // Gap
-	AuditPassed
-	AuditFailed   // Err
-	AuditMismatch // Symbol, Difference
-	Resynced      // Err, if it failed
-	QueueFailed   // Err
+	AuditPassed                     // Coverage
+	AuditFailed                     // Err, Coverage
+	AuditMismatch                   // Symbol, Difference
+	Resynced                        // Err, if it failed
+	QueueFailed                     // Err
 )
 
 func (c *Channel) report(event Event) {
@@ -73,9 +77,9 @@ func (e *Event) Log(log *slog.Logger) {
 	case QueueFailed:
 		log.Warn("queue is unreachable", "cause", e.Err)
 	case AuditPassed:
-		log.Info("audit found the books right")
+		log.Info("audit found the books right", "compared", e.Coverage.Compared, "skipped", e.Coverage.Skipped)
 	case AuditFailed:
-		log.Warn("audit failed", "cause", e.Err)
+		log.Warn("audit failed", "cause", e.Err, "compared", e.Coverage.Compared, "skipped", e.Coverage.Skipped)
 	case AuditMismatch:
 		d := &e.Difference
 		log.Error("book differs from the venue's snapshot", "symbol", e.Symbol.String(), "side", d.Side.String(), "price", d.Ours.Price.String(),

@@ -82,7 +82,7 @@ func (c *Channel) LoadLoop(frame *feed.Frame) (taken bool, err error) {
 // FinishLoop is a loop's call after a whole pass.
 func (c *Channel) FinishLoop(service feed.Service, lowest uint64) {
 	if service == feed.Snapshot && c.audit.running && !c.audit.resync {
-		c.completeAudit()
+		c.finishLoopAudit()
 	}
 	if !c.loopNeeded {
 		return

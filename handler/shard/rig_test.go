@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func newRig(t *testing.T, options ChannelOptions) *rig {
 
 func (b *bench) addChannel(options ChannelOptions) *rig {
 	r := &rig{bench: b}
-	options.Venue, options.Lines = itch.Venue{}, [2]feed.Input{&r.inputs[lineA], &r.inputs[lineB]}
+	options.Venue, options.Lines = cmp.Or[feed.Venue](options.Venue, itch.Venue{}), [2]feed.Input{&r.inputs[lineA], &r.inputs[lineB]}
 	var err error
 	if r.Channel, err = b.shard.Add(options); err != nil {
 		b.t.Fatal(err)

@@ -1,0 +1,61 @@
+package shard
+
+import (
+	"log/slog"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mdp3"
+	"github.com/twinfeed/twinfeed/recovery"
+)
+
+// newCME returns a channel with a snapshot loop, for a test that stands in for the decoder.
+func newCME(t *testing.T, symbols ...string) *rig {
+	source := recovery.Defaults(feed.Snapshot, true)
+	return newRig(t, ChannelOptions{Venue: mdp3.Venue{}, Symbols: symbols, Snapshot: source, AuditEvery: time.Minute})
+}
+
+func (r *rig) event(records ...feed.Record) {
+	r.stageAll(append(records, feed.Record{Kind: feed.KindEventEnd, Instrument: r.whole}), false)
+}
+
+func named(instrument feed.Instrument, symbol string, flags feed.Flags) feed.Record {
+	r := feed.Record{Kind: feed.KindSymbol, Instrument: instrument, Flags: flags}
+	r.SetSymbol([]byte(symbol))
+	return r
+}
+
+func (r *rig) define(instrument feed.Instrument, symbol string) {
+	r.event(named(instrument, symbol, 0), feed.Record{Kind: feed.KindShape, Instrument: instrument, Flags: feed.FlagEnd, Size: 10})
+}
+
+func TestALoopAuditSaysHowManyBooksItCompared(t *testing.T) {
+	r := newCME(t, "ES", "NQ")
+	for i, symbol := range []string{"ES", "NQ", "YM"} {
+		r.define(feed.Instrument(i), symbol)
+	}
+	for _, c := range []struct {
+		snapshots      []feed.Instrument
+		passed, failed uint64
+		logged         string
+	}{
+		{[]feed.Instrument{0, 0, 2}, 1, 0, `"audit found the books right" channel="" compared=1 skipped=1`},
+		{[]feed.Instrument{2}, 1, 1, `"audit failed" channel="" cause="it could compare no book" compared=0 skipped=2`},
+		{[]feed.Instrument{0, 1}, 2, 1, `"audit found the books right" channel="" compared=2 skipped=0`},
+	} {
+		r.now.SteadyNs += int64(time.Hour)
+		r.audit.running = r.beginLoopAudit()
+		for _, instrument := range c.snapshots {
+			r.instruments.Load([]feed.Record{{Kind: feed.KindSnapshot, Instrument: instrument}}, r.position())
+		}
+		r.FinishLoop(feed.Snapshot, 0)
+		r.wantCount("audits", r.Counters.Audits, c.passed)
+		r.wantCount("failed audits", r.Counters.AuditsFailed, c.failed)
+		var log strings.Builder
+		if r.events[len(r.events)-1].Log(slog.New(slog.NewTextHandler(&log, nil))); !strings.Contains(log.String(), c.logged) {
+			t.Errorf("the log has %s, want %s", &log, c.logged)
+		}
+	}
+}
