@@ -24,6 +24,15 @@ func previousOf(head *feed.Record) uint64 {
 
 func isPrint(r *feed.Record) bool { return r.Kind == feed.KindTrade || r.Kind == feed.KindBreak }
 
+func hasPrint(unit []feed.Record) bool {
+	for i := range unit {
+		if isPrint(&unit[i]) {
+			return true
+		}
+	}
+	return false
+}
+
 // advance uses a unit, or returns false if it must be kept. With force, the
 // units that it should follow are given up.
 func (s *Instruments) advance(index int, unit []feed.Record, force bool) (used bool) {
@@ -107,9 +116,7 @@ func (s *Instruments) miss(index int, head *feed.Record) {
 		reason = feed.ReasonJoinedLate
 	case !s.ordered():
 		s.counters.Gaps++
-		hole := s.note(feed.KindHole, index)
-		hole.Aux = uint64(reason)
-		s.stage.Take(&hole)
+		s.announceHole(index, reason)
 	case in.phase == proven: // the channel lost nothing
 		s.counters.Inconsistent++
 		reason = feed.ReasonInconsistent

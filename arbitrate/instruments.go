@@ -18,6 +18,9 @@ type InstrumentOptions struct {
 
 	// Auditor, if set, is shown each snapshot in the stream, and the loop's during an audit.
 	Auditor Auditor
+
+	// Wants, if set, is the books' filter.
+	Wants func(feed.Symbol) bool
 }
 
 // phase is how an instrument's book stands with its numbers.
@@ -40,6 +43,8 @@ type instrument struct {
 	changed bool // its state may differ from the one shown
 
 	defined     bool
+	hidden      bool // the filter drops its records until its definition names it
+	lostPrints  bool // and a print was among them
 	hasBook     bool // a level has been applied since it was last cleared
 	unnumbered  bool // some of its level changes have no number
 	offered     bool // the loop has had a snapshot of it since it fell into doubt
@@ -166,6 +171,9 @@ func (s *Instruments) Take(records []feed.Record, at Position) (reset bool) {
 		if !in.known {
 			s.meet(index)
 		}
+		if in.hidden {
+			in.lostPrints = in.lostPrints || hasPrint(unit)
+		}
 		switch {
 		case head.Seq == 0:
 			s.takeUnnumbered(index, unit)
@@ -235,6 +243,9 @@ func (s *Instruments) takeUnnumbered(index int, unit []feed.Record) {
 	in := &s.all[index]
 	for i := range unit {
 		switch r := &unit[i]; r.Kind {
+		case feed.KindSymbol:
+			in.hidden = r.Flags&feed.FlagAssumed != 0 && !in.defined && s.options.Wants != nil && !s.options.Wants(r.Symbol())
+			s.stage.Take(r)
 		case feed.KindShape:
 			s.define(index, r)
 		case feed.KindSnapshot, feed.KindLevel:
@@ -257,6 +268,10 @@ func (s *Instruments) define(index int, shape *feed.Record) {
 		status := s.note(feed.KindStatus, index)
 		status.Code, status.Aux = uint8(in.status), in.statusAux
 		s.stage.Take(&status)
+	}
+	if in.lostPrints {
+		in.lostPrints = false
+		s.announceHole(index, feed.ReasonJoinedLate)
 	}
 	in.defined, in.definedAt, in.group = true, s.at.Last+1, [2]uint64{shape.Aux, uint64(shape.Price)}
 	in.shown, in.changed = feed.Condition{State: feed.Syncing + 1}, true // a filter may have held back its state until now
@@ -307,4 +322,11 @@ func (s *Instruments) note(kind feed.Kind, index int) feed.Record {
 		Kind: kind, Side: feed.NoSide, Instrument: feed.InstrumentOf(s.options.Channel, index),
 		VenueSeq: s.at.Last, VenueNs: s.at.VenueNs, ReceivedNs: s.at.UnixNs, Price: feed.NoPrice,
 	}
+}
+
+// announceHole says that an instrument's tape lacks something.
+func (s *Instruments) announceHole(index int, reason feed.Reason) {
+	hole := s.note(feed.KindHole, index)
+	hole.Aux = uint64(reason)
+	s.stage.Take(&hole)
 }

@@ -25,6 +25,7 @@ func (c *Channel) openStages(o *ChannelOptions, rules feed.Rules, bufferBytes in
 	options := arbitrate.InstrumentOptions{
 		Rules: rules, Channel: c.whole.Channel(), BufferBytes: bufferBytes,
 		Snapshots: c.hasLoop, Definitions: looped && o.Definitions != nil,
+		Wants: func(symbol feed.Symbol) bool { return c.books.Wants(symbol) },
 	}
 	if o.AuditEvery != 0 && (c.hasLoop || !looped) {
 		options.Auditor = c

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"fmt"
 	"log/slog"
 	"strings"
 	"testing"
@@ -57,5 +58,30 @@ func TestALoopAuditSaysHowManyBooksItCompared(t *testing.T) {
 		if r.events[len(r.events)-1].Log(slog.New(slog.NewTextHandler(&log, nil))); !strings.Contains(log.String(), c.logged) {
 			t.Errorf("the log has %s, want %s", &log, c.logged)
 		}
+	}
+}
+
+func TestTradesThatAFilterDropsBeforeTheDefinitionLeaveAHole(t *testing.T) {
+	for _, c := range []struct {
+		symbols       []string
+		traded        bool
+		trades, holes uint64
+	}{
+		{[]string{"ES"}, true, 0, 1},
+		{[]string{"ES"}, false, 0, 0},
+		{[]string{"NQ"}, true, 0, 0},
+		{[]string{"7"}, true, 1, 0},
+		{nil, true, 1, 0},
+	} {
+		t.Run(fmt.Sprint(c), func(t *testing.T) {
+			r := newCME(t, c.symbols...)
+			if r.event(named(0, "7", feed.FlagAssumed)); c.traded {
+				r.event(feed.Record{Kind: feed.KindTrade, Seq: 1, Price: feed.One, Size: 1})
+			}
+			r.define(0, "ES")
+			r.define(0, "ES")
+			r.wantCount("trades", uint64(len(r.published(feed.KindTrade))), c.trades)
+			r.wantCount("holes", uint64(len(r.published(feed.KindHole))), c.holes)
+		})
 	}
 }
