@@ -18,6 +18,7 @@ type Batch struct {
 	Named   []bool
 
 	Plain     bool  // it holds nothing but orders, levels and trades
+	Restated  bool  // it is a snapshot, whose time may be that of its book's last change
 	Messages  int   // if the frame's numbers do not count them
 	Malformed error // why a message was dropped, where no other copy can come
 	Unknown   int   // messages of an unknown type

@@ -46,6 +46,7 @@ func (d *decoder) Decode(frame *feed.Frame, batch *feed.Batch) error {
 	case m.unknown:
 		batch.Unknown = 1
 	case len(m.entries) > 0:
+		batch.Restated = m.entries[0].record.Kind == feed.KindSnapshot
 		if batch.Malformed = d.write(frame.First, batch); batch.Malformed != nil {
 			batch.Records = batch.Records[:0]
 		}
@@ -90,7 +91,7 @@ func (d *decoder) write(venueSeq uint64, batch *feed.Batch) (err error) {
 		case e.seq != 0 && (e.seq != before.seq || e.symbol != before.symbol):
 			add(feed.Record{Kind: feed.KindSequence, Side: feed.NoSide, Price: feed.NoPrice, Seq: e.seq, Aux: e.prevSeq}, index, r.VenueNs)
 			fallthrough
-		case e.seq != 0 || d.message.entries[0].record.Kind == feed.KindSnapshot:
+		case e.seq != 0 || batch.Restated:
 			r.Flags |= feed.FlagLinked
 		}
 		if r.Kind != 0 {

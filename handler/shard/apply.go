@@ -13,6 +13,7 @@ import (
 type pending struct {
 	records           []feed.Record
 	numbers, messages uint64
+	venueNs           int64
 	unusual           bool
 }
 
@@ -41,6 +42,13 @@ func (c *Channel) Apply(frame *feed.Frame, receivedNs int64) {
 	p, fresh := &c.pending, c.batch.Records
 	for i := range fresh {
 		fresh[i].ReceivedNs = receivedNs
+	}
+	if n := len(fresh); n > 0 {
+		if ns := max(fresh[0].VenueNs, fresh[n-1].VenueNs); c.batch.Restated {
+			c.restatedNs = max(c.restatedNs, ns)
+		} else {
+			p.venueNs = max(p.venueNs, ns)
+		}
 	}
 	p.records, p.unusual = p.records[:len(p.records)+len(fresh)], !c.batch.Plain
 	p.numbers += frame.End - frame.First
@@ -78,9 +86,7 @@ func (c *Channel) Flush() {
 
 func (c *Channel) flush() {
 	p := &c.pending
-	if n := len(p.records); n > 0 {
-		c.venueNs = max(c.venueNs, p.records[n-1].VenueNs, p.records[0].VenueNs)
-	}
+	c.venueNs = max(c.venueNs, p.venueNs)
 	c.show(c.condition.State, c.condition.Reason) // lagging goes out before what it concerns
 	if c.stage != nil {
 		c.stageAll(p.records, !p.unusual)

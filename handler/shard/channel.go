@@ -68,6 +68,7 @@ type Channel struct {
 	notes       [4]feed.Record // for records of our own
 	dated       bool
 	venueNs     int64
+	restatedNs  int64 // the latest time on a snapshot in the stream; only a book's own records may carry it
 	timeDueNs   int64
 	malformedNs int64
 	pending     pending

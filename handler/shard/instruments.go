@@ -40,7 +40,7 @@ type loop struct {
 }
 
 func (c *Channel) position() arbitrate.Position {
-	return arbitrate.Position{Last: c.stream.Next() - 1, VenueNs: c.venueNs, NowNs: c.now.SteadyNs, UnixNs: c.now.UnixNs}
+	return arbitrate.Position{Last: c.stream.Next() - 1, VenueNs: max(c.venueNs, c.restatedNs), NowNs: c.now.SteadyNs, UnixNs: c.now.UnixNs}
 }
 
 // stageAll puts decoded records through the stages, which commit what is ready.

@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/mbl"
 	"github.com/twinfeed/twinfeed/feed/mdp3"
+	"github.com/twinfeed/twinfeed/feed/queue"
 	"github.com/twinfeed/twinfeed/recovery"
 )
 
@@ -84,4 +86,20 @@ func TestTradesThatAFilterDropsBeforeTheDefinitionLeaveAHole(t *testing.T) {
 			r.wantCount("holes", uint64(len(r.published(feed.KindHole))), c.holes)
 		})
 	}
+}
+
+func TestAQueuesSnapshotDoesNotTellTheChannelsTime(t *testing.T) {
+	r := newRig(t, ChannelOptions{Venue: mbl.Venue{}})
+	r.sendPacket(lineA, queue.AppendPacket(nil, 1, []byte(
+		`{"type":"snapshot","data":{"instrumentId":"X","timestamp":5000,"marketBookLevelList":[{"direction":1,"price":10,"displayVolume":1}]}}`)))
+	r.wantCount("levels", uint64(len(r.published(feed.KindLevel))), 1)
+	for _, record := range r.records {
+		if record.Instrument == r.whole && record.VenueNs != 0 {
+			t.Errorf("the channel's %v record has the time %d", record.Kind, record.VenueNs)
+		}
+	}
+	r.sendPacket(lineA, queue.AppendPacket(nil, 2, []byte(
+		`{"type":"mbl","data":{"marketBookLevelList":[{"operationType":2,"instrumentId":"X","direction":1,"price":10,"displayVolume":2,"timestamp":5500}]}}`)))
+	times := r.published(feed.KindTime)
+	r.wantCount("the time", uint64(times[len(times)-1].VenueNs), uint64(5500*time.Millisecond))
 }

@@ -97,7 +97,7 @@ func (c *Channel) Restart(lost feed.Hole, ended bool) {
 	}
 	c.Counters.Resets++
 	c.trust = trust{unbased: feed.ReasonNewSession, condition: c.condition}
-	c.dated, c.venueNs, c.timeDueNs = false, 0, 0
+	c.dated, c.venueNs, c.restatedNs, c.timeDueNs = false, 0, 0, 0
 
 	records := c.notes[:0]
 	if c.splice.writing {
