@@ -14,7 +14,7 @@ const MaxWantBytes = 16 << 10
 func (f *Follower) listenAside() error {
 	_, statusErr := f.conn.Subscribe(f.subjects.status(), func(received *nats.Msg) {
 		if m, err := parse(received.Data); err == nil && m.run == f.run.Load() {
-			f.status.Store(&m.piece)
+			f.takeStatus(m)
 		}
 	})
 	_, wantedErr := f.conn.Subscribe(f.subjects.wanted(), func(received *nats.Msg) {
@@ -23,6 +23,21 @@ func (f *Follower) listenAside() error {
 		}
 	})
 	return errors.Join(statusErr, wantedErr)
+}
+
+// takeStatus joins a status's pieces, and drops one that lacks any.
+func (f *Follower) takeStatus(m message) {
+	switch begun := &f.statusBegun; {
+	case m.offset == 0:
+		*begun = m
+	case m.run == begun.run && m.number == begun.number && m.offset == begun.end():
+		begun.piece = append(begun.piece, m.piece...)
+	default:
+		return
+	}
+	if whole := f.statusBegun.piece; m.end() == m.total {
+		f.status.Store(&whole)
+	}
 }
 
 // Status returns the last that was heard from the origin, or nil.

@@ -71,6 +71,8 @@ type Follower struct {
 	run      atomic.Uint64
 	rejected atomic.Bool
 
+	statusBegun message // only its subscription's goroutine uses it
+
 	heard time.Time
 	began time.Time // the run's start on our clock, plus the shortest delay seen
 }

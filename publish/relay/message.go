@@ -28,10 +28,10 @@ var (
 	castagnoli = crc32.MakeTable(crc32.Castagnoli)
 )
 
-// message is a piece of a batch or of a snapshot, or a request for one.
+// message is a piece of a batch, a status or a snapshot, or a request for a snapshot.
 type message struct {
 	run    uint64        // names one run of the origin
-	number uint64        // of the batch, or of the last one that the snapshot reflects
+	number uint64        // of the batch or status, or of the last batch that the snapshot reflects
 	at     time.Duration // when the batch was made, since the run began
 	offset uint64
 	total  uint64

@@ -122,17 +122,26 @@ func (o *Origin) Run(ctx context.Context, source Source) {
 }
 
 func (o *Origin) send(m message, buffer []byte) []byte {
+	buffer, sent, err := o.sendPieces(o.subjects.stream(), m, buffer)
+	if o.Counters.Bytes.Add(sent); err != nil {
+		o.Counters.Dropped.Add(1)
+		o.troubles.note("batches for the relays are being dropped", err)
+	} else {
+		o.Counters.Batches.Add(1)
+	}
+	return buffer
+}
+
+// sendPieces cuts a whole to the server's max_payload. It returns the buffer, for the next call.
+func (o *Origin) sendPieces(subject string, m message, buffer []byte) (_ []byte, sentBytes uint64, err error) {
 	for whole, maxPayload := m.piece, o.conn.MaxPayload(); ; m.offset = m.end() {
 		m = m.cut(whole, maxPayload)
 		buffer = m.appendTo(buffer[:0])
-		if err := o.conn.Publish(o.subjects.stream(), buffer); err != nil {
-			o.Counters.Dropped.Add(1)
-			o.troubles.note("batches for the relays are being dropped", err)
-			return buffer
+		if err := o.conn.Publish(subject, buffer); err != nil {
+			return buffer, sentBytes, err
 		}
-		if o.Counters.Bytes.Add(uint64(len(buffer))); m.end() == m.total {
-			o.Counters.Batches.Add(1)
-			return buffer
+		if sentBytes += uint64(len(buffer)); m.end() == m.total {
+			return buffer, sentBytes, nil
 		}
 	}
 }
@@ -157,10 +166,12 @@ func (o *Origin) claimName(ctx context.Context) bool {
 }
 
 func (o *Origin) tellStatus(ctx context.Context, status func() ([]byte, error)) {
+	var number uint64
 	for going := true; going; going = pause(ctx, statusInterval) {
 		text, err := status()
 		if err == nil && o.conn.IsConnected() {
-			err = o.conn.Publish(o.subjects.status(), message{run: o.run, total: uint64(len(text)), piece: text}.appendTo(nil))
+			number++
+			_, _, err = o.sendPieces(o.subjects.status(), message{run: o.run, number: number, piece: text}, nil)
 		}
 		if err != nil {
 			o.troubles.note("the relays get no status", err)

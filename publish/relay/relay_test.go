@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -49,7 +50,7 @@ func background(t *testing.T, work func(context.Context), end func()) (stop func
 	return stop
 }
 
-// history is an origin whose snapshot is all that it has been given.
+// history is an origin whose snapshot is all that it has been given, and whose status is the first of that.
 type history struct {
 	*Origin
 	mutex sync.Mutex
@@ -63,7 +64,7 @@ func startHistory(t *testing.T, options OriginOptions, first string) *history {
 	o, err := NewOrigin(options)
 	must(t, err)
 	h := &history{Origin: o, all: []byte(first)}
-	source := Source{Status: func() ([]byte, error) { return nil, nil }, Snapshot: func() (uint64, []byte, error) {
+	source := Source{Status: func() ([]byte, error) { return []byte(first), nil }, Snapshot: func() (uint64, []byte, error) {
 		h.mutex.Lock()
 		defer h.mutex.Unlock()
 		return h.Publish(nil), bytes.Clone(h.all), nil
@@ -144,6 +145,32 @@ func TestLargeBatchesAndOneSharedSnapshotFitMaxPayload(t *testing.T) {
 	}
 	if made := h.Counters.Snapshots.Load(); made > 4 {
 		t.Errorf("%d snapshots were made for eight followers", made)
+	}
+}
+
+func TestALargeStatusFitsMaxPayload(t *testing.T) {
+	large := strings.Repeat("a channel's status ", 500)
+	_, cluster := startServer(t, server.Options{MaxPayload: 1024})
+	startHistory(t, OriginOptions{Cluster: cluster}, large)
+	c := follow(t, cluster)
+	if c.until(func() bool { return c.Status() != nil }); string(c.Status()) != large {
+		t.Errorf("the status has %d of %d bytes", len(c.Status()), len(large))
+	}
+}
+
+func TestPiecesOfTwoStatusesAreNotJoined(t *testing.T) {
+	var f Follower
+	piece := func(number, offset uint64, text string) {
+		f.takeStatus(message{number: number, offset: offset, total: 2, piece: []byte(text)})
+	}
+	piece(1, 0, "a")
+	if piece(2, 1, "B"); f.Status() != nil {
+		t.Fatalf("the status is %q", f.Status())
+	}
+	piece(3, 0, "c")
+	piece(3, 1, "C")
+	if piece(4, 0, "d"); string(f.Status()) != "cC" {
+		t.Errorf("the status is %q", f.Status())
 	}
 }
 
