@@ -209,6 +209,12 @@ groups:
         annotations:
           summary: "Gateway {{ $labels.instance }} is closing slow sessions"
           runbook: docs/runbook.md#twinfeedgatewayclosingslowsessions
+      - alert: TwinfeedGatewayNotSaving
+        expr: increase(twinfeed_gateway_state_save_failures_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Gateway {{ $labels.instance }} could not save its figures"
+          runbook: docs/runbook.md#twinfeedgatewaynotsaving
   - name: twinfeed-relays
     rules:
       - alert: TwinfeedOriginDropping

@@ -260,6 +260,14 @@ tests:
         exp_samples: [{labels: '{instance="bad"}', value: 1}]
   - interval: 1m
     input_series:
+      - {series: 'twinfeed_gateway_state_save_failures_total{instance="bad"}', values: 0x8 1x2}
+      - {series: 'twinfeed_gateway_state_save_failures_total{instance="good"}', values: 7x11}
+    promql_expr_test:
+      - expr: count by (instance) (ALERTS{alertname="TwinfeedGatewayNotSaving", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{instance="bad"}', value: 1}]
+  - interval: 1m
+    input_series:
       - {series: 'twinfeed_gateway_origin_dropped_total{instance="bad"}', values: 0x8 1x2}
       - {series: 'twinfeed_gateway_origin_dropped_total{instance="good"}', values: 7x11}
     promql_expr_test:

@@ -53,7 +53,7 @@ func startGateway(t *testing.T, options gateway.Options) *gateway.Gateway {
 func pages(t *testing.T) []string {
 	path := t.TempDir()
 	publish(t, path, "x")
-	origin := startGateway(t, gateway.Options{Rings: []string{path}, Relays: gateway.RelayOptions{Listen: "0"}})
+	origin := startGateway(t, gateway.Options{Rings: []string{path}, StateDir: t.TempDir(), Relays: gateway.RelayOptions{Listen: "0"}})
 	relay := startGateway(t, gateway.Options{Relays: gateway.RelayOptions{From: []string{origin.RelayURL()}}})
 	return []string{scrape(t, serve(t, path)), scrape(t, origin.MetricsURL()), scrape(t, relay.MetricsURL())}
 }
