@@ -19,6 +19,7 @@ import (
 
 const (
 	ringCheckInterval = time.Second
+	startBeatInterval = 50 * time.Millisecond
 	// logPatience keeps a log that nobody reads from holding up the exit.
 	logPatience = 2 * time.Second
 )
@@ -57,6 +58,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 	if h.folder, err = ring.Create(c.Ring, c.RingGroup, rings); err != nil {
 		return nil, err
 	}
+	defer keepBeating(h.folder.Writers)()
 	if h.control, err = h.folder.Listen(); err != nil {
 		return nil, err
 	}
@@ -66,6 +68,34 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 		}
 	}
 	return h, nil
+}
+
+// keepBeating shows life for shards that do not run yet, since warming them all can take seconds.
+func keepBeating(writers []*ring.Writer) (stop func()) {
+	stopping := make(chan struct{})
+	beat := func() {
+		nowNs := time.Now().UnixNano()
+		for _, w := range writers {
+			w.Beat(nowNs)
+		}
+	}
+	var beating sync.WaitGroup
+	beating.Go(func() {
+		for {
+			select {
+			case <-stopping:
+				return
+			case <-time.After(startBeatInterval):
+				beat()
+			}
+		}
+	})
+	beat()
+	return func() {
+		close(stopping)
+		beating.Wait()
+		beat()
+	}
 }
 
 func (h *Handler) openChannels(channels []config.Channel) error {

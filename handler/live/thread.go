@@ -106,7 +106,6 @@ func (t *thread) build(writer *ring.Writer, report func(shard.Event)) error {
 				c.Counters.Lines[line].BufferBytes = uint64(input.BufferBytes())
 			}
 		}
-		writer.Beat(time.Now().UnixNano())
 	}
 	return nil
 }
