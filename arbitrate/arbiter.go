@@ -46,7 +46,7 @@ const (
 	DefaultMaxAge      = 100 * time.Millisecond
 )
 
-// releaseBytes bounds what one call applies of the window, to about 15 µs, so that catching up
+// releaseBytes is how much one call gains on a backlog: about 15 µs, so that catching up
 // leaves time for the sockets and for other channels.
 const releaseBytes = 4 << 10
 
@@ -65,6 +65,7 @@ type Arbiter struct {
 	gap      feed.Hole
 	declared uint64
 	held     bool
+	joined   int   // bytes that the window has taken since the last Tick, unless held
 	freshNs  int64 // when a line last had anything current
 	lagging  bool
 
@@ -206,10 +207,13 @@ func (a *Arbiter) take(frame *feed.Frame, receivedNs, atNs int64) (used uint64) 
 			a.tailNs = 0
 			return used
 		}
+		if !a.held {
+			a.joined += len(a.part.Body) + pieceBytes
+		}
 		from, used = end, used+end-first
 	}
 	if frame.First <= a.next { // a backlog is left to Tick, or one read would release 64 slices
-		a.release()
+		a.release(releaseBytes)
 	}
 	return used
 }
@@ -227,9 +231,10 @@ func (a *Arbiter) apply(frame *feed.Frame, receivedNs int64, decoded bool) {
 	a.consumer.Apply(frame, receivedNs)
 }
 
-// release applies the waiting pieces whose turn has come, and says how many.
-func (a *Arbiter) release() (pieces int) {
-	for bytes := 0; bytes < releaseBytes && !a.held && len(a.window.pieces) > 0; pieces++ {
+// release applies the waiting pieces whose turn has come, up to about limit bytes,
+// and says how many.
+func (a *Arbiter) release(limit int) (pieces int) {
+	for bytes := 0; bytes < limit && !a.held && len(a.window.pieces) > 0; pieces++ {
 		p := &a.window.pieces[0]
 		if p.first > a.next || p.first >= a.highest {
 			break

@@ -16,11 +16,13 @@ func (a *Arbiter) Tick(nowNs int64, drained bool) (work int) {
 	for i := range a.lines {
 		a.judgeLine(i, nowNs, drained)
 	}
-	if a.next == a.highest {
+	// With a slice alone, a backlog would grow whenever a step brings more than that.
+	limit := releaseBytes + a.joined
+	if a.joined = 0; a.next == a.highest {
 		a.lagging = a.lagging && !drained
 		return 0
 	}
-	work = a.release()
+	work = a.release(limit)
 	first, end := a.frontHole()
 	switch {
 	case first == end || a.held:
