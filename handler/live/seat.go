@@ -17,7 +17,8 @@ const (
 	yieldAtLatest = 8 * time.Millisecond
 )
 
-// yielding keeps two goroutines from swapping their threads.
+// yielding keeps a goroutine from making its seat on a thread that another has just
+// yielded, and is about to unpin.
 var yielding sync.Mutex
 
 // Seat is a spinning goroutine's hold on a cpu. Only that goroutine may use it.
@@ -25,11 +26,14 @@ type Seat struct {
 	cpu, others unix.CPUSet
 	thread      int
 	yieldedNs   int64
+	madeThread  bool // the last yield did, and it may have been too young to be listed
 }
 
 // Pin binds the calling goroutine, which must not be locked to its thread yet, to a
 // cpu for the rest of its life.
 func Pin(cpu int) (*Seat, error) {
+	yielding.Lock()
+	defer yielding.Unlock()
 	spareThreads()
 	runtime.LockOSThread()
 	s := &Seat{thread: unix.Gettid()}
@@ -83,12 +87,19 @@ func (s *Seat) yield() {
 		_ = unix.SchedSetaffinity(0, &s.cpu)
 		s.thread = thread
 	}
-	if now, _ := runtime.ThreadCreateProfile(nil); now != threads { // a new one inherits its maker's cpu
-		for _, thread := range allThreads() {
-			var set unix.CPUSet
-			if thread != s.thread && unix.SchedGetaffinity(thread, &set) == nil && set == s.cpu {
-				_ = unix.SchedSetaffinity(thread, &s.others)
-			}
+	now, _ := runtime.ThreadCreateProfile(nil)
+	if now != threads || s.madeThread {
+		s.evictOthers()
+	}
+	s.madeThread = now != threads
+}
+
+// evictOthers moves away new threads, which inherit their maker's cpu.
+func (s *Seat) evictOthers() {
+	for _, thread := range allThreads() {
+		var set unix.CPUSet
+		if thread != s.thread && unix.SchedGetaffinity(thread, &set) == nil && set == s.cpu {
+			_ = unix.SchedSetaffinity(thread, &s.others)
 		}
 	}
 }
