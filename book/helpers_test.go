@@ -99,6 +99,14 @@ func walked(b *Books, index int, side feed.Side) (levels []feed.Level) {
 	return levels
 }
 
+// copied sorts what Copy gives.
+func copied(b *Books, index int, side feed.Side) []feed.Level {
+	levels := make([]feed.Level, b.Depth(index, side))
+	b.Copy(index, side, levels)
+	slices.SortFunc(levels, bestFirst(side&1))
+	return levels
+}
+
 func wantSame[T comparable](t *testing.T, what string, got, want []T) {
 	t.Helper()
 	for i := range min(len(got), len(want)) {

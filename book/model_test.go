@@ -175,12 +175,7 @@ func (m *model) check(t *testing.T, b *Books, index, first int) {
 			func() { wantSame(t, "Walk", walked(b, index, side), want) },
 			func() { wantSame(t, "Best", []feed.Level{b.Best(index, side)}, []feed.Level{m.best(index, side)}) },
 			func() { wantSame(t, "Crossed", []bool{b.Crossed(index)}, m.crossed[index:][:1]) },
-			func() {
-				copied := make([]feed.Level, b.Depth(index, side))
-				b.Copy(index, side, copied)
-				slices.SortFunc(copied, bestFirst(side))
-				wantSame(t, "Depth and Copy", copied, want)
-			},
+			func() { wantSame(t, "Depth and Copy", copied(b, index, side), want) },
 		}
 		for i := range reads {
 			reads[(first+i)%len(reads)]()
