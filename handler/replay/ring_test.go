@@ -1,0 +1,50 @@
+package replay_test
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/twinfeed/twinfeed/bench/sim"
+	"github.com/twinfeed/twinfeed/bench/sim/cme"
+	"github.com/twinfeed/twinfeed/bench/sim/iex"
+	"github.com/twinfeed/twinfeed/bench/sim/mbl"
+	"github.com/twinfeed/twinfeed/bench/sim/nasdaq"
+	"github.com/twinfeed/twinfeed/handler/replay"
+	"github.com/twinfeed/twinfeed/publish/ring"
+)
+
+func TestASmallFilesRingIsSmallAndHoldsAllOfIt(t *testing.T) {
+	market := sim.Options{Seed: 1, Messages: 8000}
+	captured := func(venue *sim.Venue) string {
+		path := filepath.Join(t.TempDir(), "feed.pcap")
+		return must(path, sim.WriteCapture(t.Context(), venue, path, sim.Destinations{}))(t)
+	}
+	day := filepath.Join(t.TempDir(), "day")
+	must(nasdaq.WriteDayFile(t.Context(), market, day))(t)
+	var lines bytes.Buffer
+	must(0, must(mbl.New(mbl.Options{Options: sim.Options{Seed: 1, Messages: 2000}}))(t).WriteLines(t.Context(), &lines))(t)
+	for name, file := range map[string]string{
+		"itch": day,
+		"deep": captured(must(iex.New(iex.Options{Options: market}))(t).Venue),
+		"mdp3": captured(must(cme.New(market))(t).Venue),
+		"mbl":  store(t, "feed", lines.Bytes()),
+	} {
+		t.Run(name, func(t *testing.T) {
+			folder := filepath.Join(t.TempDir(), "ring")
+			r := must(replay.Open(t.Context(), replay.Options{Files: []string{file}, Ring: folder, OrderEvents: true}))(t)
+			defer r.Close()
+			must(0, r.Run(t.Context()))(t)
+			reader := must(ring.Open(folder))(t)[0]
+			defer reader.Close()
+			// Rounding up to a power of two must not be what saves it.
+			if size := uint64(must(os.Stat(file))(t).Size()); !reader.RewindToStart() || reader.Tail() == 0 || reader.Tail() > size/5 {
+				t.Errorf("%d bytes gave %d records", size, reader.Tail())
+			}
+			if limit := reader.SnapshotLimit(); limit >= ring.DefaultSnapshotBytes {
+				t.Errorf("the ring has %d bytes for snapshots", limit)
+			}
+		})
+	}
+}
