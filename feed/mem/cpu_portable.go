@@ -1,4 +1,4 @@
-//go:build !(amd64 || arm64) || purego
+//go:build !(amd64 || arm64) || purego || race
 
 package mem
 
@@ -13,7 +13,8 @@ func PrefetchSpans([]uintptr, uintptr) {}
 // PrefetchAll does nothing in the portable build.
 func PrefetchAll([]byte) {}
 
-// StoreRelease stores a value after all earlier stores.
+// StoreRelease stores a value after all earlier stores. A race build takes this file,
+// since the detector cannot see assembly.
 func StoreRelease(word *uint64, value uint64) { atomic.StoreUint64(word, value) }
 
 var fenceWord atomic.Uint64
