@@ -48,6 +48,9 @@ type Rules struct {
 	Instruments int
 }
 
+// OneBeginsDay reports whether message 1 is sure to come before all of its day's trades.
+func (r *Rules) OneBeginsDay() bool { return r.Scope == PerChannel && !r.RestartsAtOne }
+
 // Quota limits the use of a recovery service.
 type Quota struct {
 	PerMinute, PerDay int

@@ -62,8 +62,8 @@ func (t *Tape) advanceCandles(c *channel) {
 	if c.nowNs >= c.candles.dueNs {
 		t.writeCandles(c, c.nowNs)
 	}
-	// A queue has no first message. Other late starts show as a state or as a hole.
-	c.candles.clock.Advance(c.nowNs, !c.Rules.Queued && c.condition.Reason != feed.ReasonJoinedLate)
+	// A late start shows as a state or as a hole, unless the numbers may have begun again.
+	c.candles.clock.Advance(c.nowNs, c.Rules.OneBeginsDay() && c.condition.Reason != feed.ReasonJoinedLate)
 }
 
 func (k *candles) take(c *channel, in *instrument, r *feed.Record) {

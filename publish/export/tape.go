@@ -223,6 +223,10 @@ func (t *Tape) takeWide(c *channel, r *feed.Record, rest []feed.Record) {
 			}
 			t.showAll(c, c.stampOf(r))
 		}
+	case feed.KindPhase:
+		if c.candles != nil && feed.Phase(r.Code) == feed.PhaseStarted {
+			c.candles.clock.BeginDay()
+		}
 	case feed.KindReload:
 		// The new books must not be shown under the old state, which their batch goes on to replace.
 		for i := range rest {

@@ -104,6 +104,24 @@ func TestCandlesTakeBreaksOutAndOutlastTheMarketsDay(t *testing.T) {
 	}
 }
 
+func TestTheFirstCandleIsWholeOnlyIfTheDayIsKnownToBegin(t *testing.T) {
+	started, restarts := wide(feed.KindPhase, minute+1), feed.Rules{Scope: feed.PerChannel, RestartsAtOne: true}
+	started.Code = uint8(feed.PhaseStarted)
+	for _, c := range []struct {
+		rules      feed.Rules
+		first      feed.Record
+		incomplete bool
+	}{
+		{feed.Rules{Scope: feed.PerChannel}, bid(minute+1, 1, 1), false},
+		{restarts, bid(minute+1, 1, 1), true},
+		{restarts, started, false},
+	} {
+		var candles strings.Builder
+		_, err := runTape(Options{Candles: Output{Writer: &candles}, Interval: time.Minute}, Channel{Rules: c.rules}, c.first, trade(minute+2, 1, feed.One))
+		wantRows(t, &candles, err, fmt.Sprintf("A,60000000000,120000000000,1,1,1,1,10,10,1,false,%v,live,1,", c.incomplete))
+	}
+}
+
 func TestTimesOfDayFollowTheTradingDay(t *testing.T) {
 	chicago := feed.Rules{Zone: "America/Chicago", DayStarts: 17 * time.Hour}
 	for _, c := range []struct{ typed, day, want string }{

@@ -48,7 +48,7 @@ func (c *Clock) Reset() { *c = Clock{zone: c.zone, dayStarts: c.dayStarts} }
 // new minute. first says that the message is its session's first.
 func (c *Clock) Advance(ns int64, first bool) (newMinute bool) {
 	if c.NowNs == 0 {
-		c.firstNs, c.fromStart = ns, first
+		c.firstNs, c.fromStart = ns, c.fromStart || first
 	}
 	if c.holeOpen {
 		c.holes[len(c.holes)-1].toNs, c.holeOpen = ns, false
@@ -56,6 +56,9 @@ func (c *Clock) Advance(ns int64, first bool) (newMinute bool) {
 	newMinute, c.NowNs = ns/minuteNs != c.NowNs/minuteNs, ns
 	return newMinute
 }
+
+// BeginDay notes the venue's word that its day has only now begun.
+func (c *Clock) BeginDay() { c.fromStart = true }
 
 // InHole reports whether the end of the last hole is still to come.
 func (c *Clock) InHole() bool { return c.holeOpen }

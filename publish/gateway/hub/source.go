@@ -133,7 +133,7 @@ func (s *source) laneOf(name string) *lane {
 		rules := rulesOf(s.describe(name).Protocol)
 		s.last = &lane{
 			source: s, name: name, state: feed.Syncing, watched: map[*instrument]bool{}, tradedAs: map[feed.Instrument]*client.Book{},
-			clock: market.NewClock(rules), oneBeginsDay: rules.Scope == feed.PerChannel && !rules.RestartsAtOne,
+			clock: market.NewClock(rules), oneBeginsDay: rules.OneBeginsDay(),
 		}
 		s.lanes[name], s.last.heardSinceNs = s.last, Now()
 		s.last.tapeSeq = s.describe(name).Seq
