@@ -177,9 +177,10 @@ func (w *Writer) Publish(records []feed.Record) {
 		position++
 	}
 	mem.StoreRelease(&w.header.tail, w.tail)
-	// The next publish would otherwise wait for memory before its tail could show.
-	next := ring[position&(size-1):]
-	mem.PrefetchAll(mem.Bytes(next[:min(len(next), eventRecords)]))
+	if len(records) <= eventRecords { // the next would otherwise wait for memory before its tail could show
+		next := ring[position&(size-1):]
+		mem.PrefetchAll(mem.Bytes(next[:min(len(next), eventRecords)]))
+	}
 	if wide {
 		w.updateStanding(records)
 	}
