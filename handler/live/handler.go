@@ -19,7 +19,6 @@ import (
 
 const (
 	ringCheckInterval = time.Second
-	startBeatInterval = 50 * time.Millisecond
 	// logPatience keeps a log that nobody reads from holding up the exit.
 	logPatience = 2 * time.Second
 )
@@ -58,7 +57,7 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 	if h.folder, err = ring.Create(c.Ring, c.RingGroup, rings); err != nil {
 		return nil, err
 	}
-	defer keepBeating(h.folder.Writers)()
+	defer h.folder.KeepBeating(func() {})() // warming every shard can take seconds
 	if h.control, err = h.folder.Listen(); err != nil {
 		return nil, err
 	}
@@ -68,34 +67,6 @@ func Open(c *config.Config, log *slog.Logger) (_ *Handler, err error) {
 		}
 	}
 	return h, nil
-}
-
-// keepBeating shows life for shards that do not run yet, since warming them all can take seconds.
-func keepBeating(writers []*ring.Writer) (stop func()) {
-	stopping := make(chan struct{})
-	beat := func() {
-		nowNs := time.Now().UnixNano()
-		for _, w := range writers {
-			w.Beat(nowNs)
-		}
-	}
-	var beating sync.WaitGroup
-	beating.Go(func() {
-		for {
-			select {
-			case <-stopping:
-				return
-			case <-time.After(startBeatInterval):
-				beat()
-			}
-		}
-	})
-	beat()
-	return func() {
-		close(stopping)
-		beating.Wait()
-		beat()
-	}
 }
 
 func (h *Handler) openChannels(channels []config.Channel) error {

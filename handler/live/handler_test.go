@@ -55,7 +55,7 @@ func TestHeartbeatsGoOnUntilTheyAreStopped(t *testing.T) {
 	readers, err := ring.Open(path)
 	must(t, err)
 	defer readers[0].Close()
-	defer keepBeating(folder.Writers)()
+	defer folder.KeepBeating(func() {})()
 	for first := readers[0].Heartbeat(); readers[0].Heartbeat().Equal(first); time.Sleep(time.Millisecond) {
 		if time.Since(first) > 30*time.Second {
 			t.Fatal("there was no second heartbeat")

@@ -181,7 +181,11 @@ func (r *Replay) start(channels []shard.ChannelOptions) (err error) {
 			return err
 		}
 		options.Ring = r.folder.Writers[0]
-		r.endBeat = beat(options.Ring, &r.stopped)
+		r.endBeat = r.folder.KeepBeating(func() { // while the replay reads, waits or holds
+			if r.stopped.Load() {
+				r.folder.Writers[0].StopWaiting()
+			}
+		})
 		if layout.Waits {
 			r.notify("waiting for %d readers of %s", r.options.WaitReaders, ring.PathOf(r.options.Ring))
 			options.Ring.AwaitReaders(r.options.WaitReaders)
@@ -241,24 +245,6 @@ func (r *Replay) add(channel shard.ChannelOptions) error {
 	}
 	_, err := r.shard.Add(channel)
 	return err
-}
-
-// beat keeps the ring alive while the replay reads, waits or holds.
-func beat(writer *ring.Writer, stopped *atomic.Bool) (end func()) {
-	ticker, done := time.NewTicker(ring.WriterTimeout/10), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case now := <-ticker.C:
-				if writer.Beat(now.UnixNano()); stopped.Load() {
-					writer.StopWaiting()
-				}
-			case <-done:
-				return
-			}
-		}
-	}()
-	return func() { done <- struct{}{} }
 }
 
 // Progress returns the bytes read and the files' size, or -1 if one is a pipe.

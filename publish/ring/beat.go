@@ -1,0 +1,34 @@
+package ring
+
+import "time"
+
+const beatInterval = 50 * time.Millisecond
+
+// KeepBeating shows life for writers that have no loop of their own to do so, until
+// stop returns. It calls then after each timed beat, on its own goroutine.
+func (f *Folder) KeepBeating(then func()) (stop func()) {
+	beat := func() {
+		nowNs := time.Now().UnixNano()
+		for _, w := range f.Writers {
+			w.Beat(nowNs)
+		}
+	}
+	ticker, done := time.NewTicker(beatInterval), make(chan struct{})
+	go func() {
+		defer ticker.Stop()
+		for {
+			select {
+			case <-done:
+				return
+			case <-ticker.C:
+				beat()
+				then()
+			}
+		}
+	}()
+	beat()
+	return func() {
+		done <- struct{}{}
+		beat()
+	}
+}
