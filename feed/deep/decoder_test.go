@@ -10,38 +10,16 @@ import (
 	"github.com/twinfeed/twinfeed/bench/sim/iex"
 	"github.com/twinfeed/twinfeed/feed"
 	"github.com/twinfeed/twinfeed/feed/directory"
+	"github.com/twinfeed/twinfeed/feed/internal/feedtest"
 )
 
-type reader struct {
-	feed.Decoder
-	frame feed.Frame
-	batch *feed.Batch
-}
-
-func newReader(named bool) *reader {
-	r := &reader{Decoder: Venue{}.NewDecoder(feed.Settings{}), batch: feed.NewBatch(Venue{}.Rules())}
-	for i := range r.batch.Named {
-		r.batch.Named[i] = named
-	}
-	return r
-}
-
-func (r *reader) read(packet []byte) error {
-	if err := r.Frame(packet, &r.frame); err != nil {
-		return err
-	}
-	return r.Decode(&r.frame, r.batch)
-}
+func newReader(named bool) *feedtest.Reader { return feedtest.NewReader(Venue{}, named) }
 
 func segment(first uint64, messages ...[]byte) []byte {
 	return iex.Header{Session: 7, First: first, SentNs: 99}.Append(nil, messages...)
 }
 
-func patched(data []byte, at int, with ...byte) []byte {
-	data = slices.Clone(data)
-	copy(data[at:], with)
-	return data
-}
+var patched = feedtest.Patched
 
 func bid(completes bool) []byte { return iex.LevelUpdate("AAPL", true, sim.Dollar, 100, completes) }
 
@@ -88,7 +66,7 @@ func TestBadPacketsAreRefused(t *testing.T) {
 		"high price":        {segment(1, pricedAt(int64(maxWirePrice)+1)), errPrice},
 		"low price":         {segment(1, pricedAt(math.MinInt64)), errPrice},
 	} {
-		if err := newReader(true).read(c.packet); !errors.Is(err, c.want) {
+		if err := newReader(true).Read(c.packet); !errors.Is(err, c.want) {
 			t.Errorf("%s: %v, want %v", name, err, c.want)
 		}
 	}
@@ -96,11 +74,11 @@ func TestBadPacketsAreRefused(t *testing.T) {
 
 func TestUnknownAndLengthenedMessagesAreSteppedOver(t *testing.T) {
 	r := newReader(true)
-	err := r.read(segment(5, []byte("?new"), nil, append(bid(false), 1, 2), []byte("S?12345678"), bid(true)))
+	err := r.Read(segment(5, []byte("?new"), nil, append(bid(false), 1, 2), []byte("S?12345678"), bid(true)))
 	level := feed.Record{Kind: feed.KindLevel, VenueSeq: 7, Price: feed.One, Size: 100}
 	last := level
 	last.Flags, last.VenueSeq = feed.FlagEnd, 9
-	if b := r.batch; err != nil || b.Unknown != 2 || b.Extended != 1 || !b.Plain || !slices.Equal(b.Records, []feed.Record{level, last}) {
+	if b := r.Batch; err != nil || b.Unknown != 2 || b.Extended != 1 || !b.Plain || !slices.Equal(b.Records, []feed.Record{level, last}) {
 		t.Errorf("%v, %d unknown, %d extended, %+v", err, b.Unknown, b.Extended, b.Records)
 	}
 }
@@ -108,10 +86,10 @@ func TestUnknownAndLengthenedMessagesAreSteppedOver(t *testing.T) {
 func TestSaleFlags(t *testing.T) {
 	for wire, want := range map[byte]feed.Flags{0x80: feed.FlagSweep, 0x40: feed.FlagOutside, 0x20: feed.FlagOddLot, 0x10: feed.FlagExempt, 0x08: 0} {
 		r := newReader(true)
-		if err := r.read(segment(1, iex.Sale('T', wire, sim.Trade{Symbol: "F", Size: 1}))); err != nil {
+		if err := r.Read(segment(1, iex.Sale('T', wire, sim.Trade{Symbol: "F", Size: 1}))); err != nil {
 			t.Fatal(err)
 		}
-		if got := r.batch.Records[0]; got.Flags != want|feed.FlagEnd || (feed.Auction(got.Code) == feed.AuctionOther) != (wire == 0x08) {
+		if got := r.Batch.Records[0]; got.Flags != want|feed.FlagEnd || (feed.Auction(got.Code) == feed.AuctionOther) != (wire == 0x08) {
 			t.Errorf("%#x gives %+v", wire, got)
 		}
 	}
@@ -121,24 +99,24 @@ func TestSymbolsAreBoundedUntilANewSession(t *testing.T) {
 	r, packet := newReader(false), segment(1, bid(true))
 	for i := range uint32(maxSymbols + 1) {
 		le.PutUint32(packet[headerBytes+lengthBytes+10:], i)
-		if err := r.read(packet); errors.Is(err, directory.ErrFull) != (i == maxSymbols) {
+		if err := r.Read(packet); errors.Is(err, directory.ErrFull) != (i == maxSymbols) {
 			t.Fatalf("symbol %d: %v", i, err)
 		}
 	}
 	r.BeginSession(0)
-	if err := r.read(segment(1, bid(true))); err != nil || r.batch.Plain ||
-		r.batch.Records[0].Symbol().String() != "AAPL" || r.batch.Records[1].Instrument != 0 {
-		t.Errorf("%v, %+v", err, r.batch.Records)
+	if err := r.Read(segment(1, bid(true))); err != nil || r.Batch.Plain ||
+		r.Batch.Records[0].Symbol().String() != "AAPL" || r.Batch.Records[1].Instrument != 0 {
+		t.Errorf("%v, %+v", err, r.Batch.Records)
 	}
 }
 
 func TestDecodingAllocatesNothing(t *testing.T) {
 	packets := simulated(t, 20_000)
-	for _, r := range []*reader{newReader(false), newReader(true)} {
+	for _, r := range []*feedtest.Reader{newReader(false), newReader(true)} {
 		if count := testing.AllocsPerRun(1, func() {
 			r.BeginSession(0)
 			for _, packet := range packets {
-				if err := r.read(packet); err != nil || r.read(packet[1:]) == nil {
+				if err := r.Read(packet); err != nil || r.Read(packet[1:]) == nil {
 					t.Fatal(err)
 				}
 			}
@@ -154,18 +132,18 @@ func FuzzPacket(f *testing.F) {
 		f.Add(packet)
 	}
 	r := newReader(false)
-	r.batch.Named[0] = true
+	r.Batch.Named[0] = true
 	f.Fuzz(func(t *testing.T, packet []byte) {
-		if r.BeginSession(0); r.read(packet) != nil {
+		if r.BeginSession(0); r.Read(packet) != nil {
 			return
 		}
-		whole, middle := slices.Clone(r.batch.Records), r.frame.First+(r.frame.End-r.frame.First)/2
+		whole, middle := slices.Clone(r.Batch.Records), r.Framed.First+(r.Framed.End-r.Framed.First)/2
 		var halves []feed.Record
-		for _, half := range []feed.Frame{r.Cut(&r.frame, r.frame.First, middle), r.Cut(&r.frame, middle, r.frame.End)} {
-			if err := r.Decode(&half, r.batch); err != nil {
+		for _, half := range []feed.Frame{r.Cut(&r.Framed, r.Framed.First, middle), r.Cut(&r.Framed, middle, r.Framed.End)} {
+			if err := r.Decode(&half, r.Batch); err != nil {
 				t.Fatal(err)
 			}
-			halves = append(halves, r.batch.Records...)
+			halves = append(halves, r.Batch.Records...)
 		}
 		if !slices.Equal(halves, whole) || !(Venue{}).Recognises(packet) {
 			t.Errorf("the halves give %+v, and the whole %+v", halves, whole)
@@ -177,7 +155,7 @@ func BenchmarkLevels(b *testing.B) {
 	const levels = 40
 	r, packet := newReader(true), segment(1, slices.Repeat([][]byte{bid(true)}, levels)...)
 	for b.Loop() {
-		if err := r.read(packet); err != nil {
+		if err := r.Read(packet); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -37,12 +37,12 @@ func TestRealMessagesMatchAnOutsideDecoder(t *testing.T) {
 		err := json.Unmarshal(line, &sample)
 		message, hexErr := hex.DecodeString(sample.Hex)
 		r.BeginSession(0)
-		if err := cmp.Or(err, hexErr, r.read(segment(1, message))); err != nil {
+		if err := cmp.Or(err, hexErr, r.Read(segment(1, message))); err != nil {
 			t.Fatal(err)
 		}
 		want := sample.Fields.records()
-		if !slices.Equal(r.batch.Records, want) || r.batch.Extended != 0 || (r.batch.Unknown == 1) != (want == nil) {
-			t.Errorf("%s got %+v\nwant %+v", line, r.batch.Records, want)
+		if !slices.Equal(r.Batch.Records, want) || r.Batch.Extended != 0 || (r.Batch.Unknown == 1) != (want == nil) {
+			t.Errorf("%s got %+v\nwant %+v", line, r.Batch.Records, want)
 		}
 		seen[message[0]] = true
 	}
@@ -73,7 +73,7 @@ func TestOnlyDEEPPacketsAreRecognised(t *testing.T) {
 			t.Fatal(err)
 		}
 		want := map[string]error{"tops": errTOPS, "deepplus": errDEEPPlus}[filepath.Base(filepath.Dir(path))]
-		if err := newReader(false).read(d.Payload); !errors.Is(err, want) || (Venue{}).Recognises(d.Payload) != (want == nil) {
+		if err := newReader(false).Read(d.Payload); !errors.Is(err, want) || (Venue{}).Recognises(d.Payload) != (want == nil) {
 			t.Errorf("%s: %v, want %v", path, err, want)
 		}
 	}

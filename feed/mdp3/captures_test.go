@@ -163,14 +163,14 @@ func TestRealPacketsMatchAnOutsideDecoder(t *testing.T) {
 		}
 		for i, payload := range payloads {
 			var theirs theirPacket
-			err := errors.Join(json.Unmarshal(lines[i], &theirs), r.read(payload))
+			err := errors.Join(json.Unmarshal(lines[i], &theirs), r.Read(payload))
 			var want []fact
 			for _, m := range theirs.Messages {
 				want = append(want, m.facts()...)
 			}
 			_, ofLoop := Venue{}.LoopOf(payload)
-			if got := factsOf(r.batch.Records); err != nil || !slices.Equal(got, want) || r.frame.First != theirs.Seq || r.frame.SentNs != theirs.SentNs ||
-				r.batch.Messages != len(theirs.Messages) || r.batch.Unknown+r.batch.Extended != 0 || ofLoop == (Venue{}).Recognises(payload) {
+			if got := factsOf(r.Batch.Records); err != nil || !slices.Equal(got, want) || r.Framed.First != theirs.Seq || r.Framed.SentNs != theirs.SentNs ||
+				r.Batch.Messages != len(theirs.Messages) || r.Batch.Unknown+r.Batch.Extended != 0 || ofLoop == (Venue{}).Recognises(payload) {
 				t.Fatalf("%s, packet %d: %v\n got %+v\nwant %+v", path, i+1, err, got, want)
 			}
 		}
@@ -184,11 +184,11 @@ func TestRealLongQuantityPacketsDecode(t *testing.T) {
 		file := textOf(t, filepath.Join(need.Captures(t), "cme/samples/v12-MdIncrementalRefresh"+name+"LongQty.pcap"))
 		_, packet, _ := bytes.Cut(file, []byte{0xFE, 0xCA})
 		r := newReader(true)
-		err := r.read(patched(packet[:packetHeaderBytes+le.Uint16(packet[packetHeaderBytes:])], firstEntryAt+20, 1))
-		if err != nil || r.batch.Unknown+r.batch.Extended != 0 || len(r.batch.Records) == 0 {
-			t.Fatalf("%s: %v, %+v", name, err, r.batch.Records)
+		err := r.Read(patched(packet[:packetHeaderBytes+le.Uint16(packet[packetHeaderBytes:])], firstEntryAt+20, 1))
+		if err != nil || r.Batch.Unknown+r.Batch.Extended != 0 || len(r.Batch.Records) == 0 {
+			t.Fatalf("%s: %v, %+v", name, err, r.Batch.Records)
 		}
-		if first := r.batch.Records[0]; first.Kind < kind || first.Kind > kind+3 || first.Price <= 0 {
+		if first := r.Batch.Records[0]; first.Kind < kind || first.Kind > kind+3 || first.Price <= 0 {
 			t.Errorf("%s: %+v", name, first)
 		}
 	}

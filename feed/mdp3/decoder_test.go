@@ -52,8 +52,8 @@ func TestMessagesGiveTheirRecords(t *testing.T) {
 		for i := range c.want {
 			c.want[i].VenueSeq, c.want[i].VenueNs = 4, encoder.NowNs
 		}
-		if r := newReader(true); r.read(encoder.Packet(4, c.message)) != nil || !slices.Equal(r.batch.Records, c.want) {
-			t.Errorf("%s: got %+v, want %+v", name, r.batch.Records, c.want)
+		if r := newReader(true); r.Read(encoder.Packet(4, c.message)) != nil || !slices.Equal(r.Batch.Records, c.want) {
+			t.Errorf("%s: got %+v, want %+v", name, r.Batch.Records, c.want)
 		}
 	}
 }
@@ -61,9 +61,9 @@ func TestMessagesGiveTheirRecords(t *testing.T) {
 func TestAnUnnamedInstrumentGoesByItsSecurityID(t *testing.T) {
 	r := newReader(false)
 	for range 2 { // a frame may be decoded twice
-		err := r.read(encoder.Packet(1, encoder.Book(bid, bid)))
-		if first := r.batch.Records[0]; err != nil || len(r.batch.Records) != 3 || first.Symbol().String() != "7" || first.Flags&feed.FlagAssumed == 0 {
-			t.Fatalf("%v: %+v", err, r.batch.Records)
+		err := r.Read(encoder.Packet(1, encoder.Book(bid, bid)))
+		if first := r.Batch.Records[0]; err != nil || len(r.Batch.Records) != 3 || first.Symbol().String() != "7" || first.Flags&feed.FlagAssumed == 0 {
+			t.Fatalf("%v: %+v", err, r.Batch.Records)
 		}
 	}
 }
@@ -74,8 +74,8 @@ func TestUnknownAndLongerMessagesAreSteppedOver(t *testing.T) {
 	longer := slices.Insert(slices.Clone(book), messageHeaderBytes+11, 0, 0, 0)
 	longer[0], longer[2] = longer[0]+3, longer[2]+3
 	r := newReader(true)
-	err := r.read(encoder.Packet(1, patched(book, at, 200), patched(book, at+2, 9), longer))
-	if b := r.batch; err != nil || b.Messages != 3 || b.Unknown != 2 || b.Extended != 1 || len(b.Records) != 1 || b.Records[0].Price != -5 {
+	err := r.Read(encoder.Packet(1, patched(book, at, 200), patched(book, at+2, 9), longer))
+	if b := r.Batch; err != nil || b.Messages != 3 || b.Unknown != 2 || b.Extended != 1 || len(b.Records) != 1 || b.Records[0].Price != -5 {
 		t.Errorf("%v: %d messages, %d unknown, %d extended, %+v", err, b.Messages, b.Unknown, b.Extended, b.Records)
 	}
 }
@@ -123,7 +123,7 @@ func TestBadPacketsAreRefused(t *testing.T) {
 		"snapshot on a line": {snapshots[len(snapshots)-1], errLoopOnLine},
 		"too many entries":   {encoder.Packet(1, slices.Repeat(volumes, 40)), errTooManyRecords},
 	} {
-		if err := newReader(true).read(c.packet); !errors.Is(err, c.want) {
+		if err := newReader(true).Read(c.packet); !errors.Is(err, c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -135,13 +135,13 @@ func TestInstrumentsAreBoundedUntilTheNextSession(t *testing.T) {
 	id := uint32(0)
 	for ; err == nil; id++ {
 		le.PutUint32(packet[firstEntryAt+12:], id)
-		err = r.read(packet)
+		err = r.Read(packet)
 	}
 	if !errors.Is(err, directory.ErrFull) || id != maxInstruments+1 {
 		t.Fatalf("%v at instrument %d", err, id)
 	}
-	if r.BeginSession(0); r.read(packet) != nil || r.batch.Records[0].Instrument != 0 {
-		t.Errorf("a new session gave %+v", r.batch.Records)
+	if r.BeginSession(0); r.Read(packet) != nil || r.Batch.Records[0].Instrument != 0 {
+		t.Errorf("a new session gave %+v", r.Batch.Records)
 	}
 }
 
@@ -151,7 +151,7 @@ func TestDecodingAllocatesNothing(t *testing.T) {
 	count := testing.AllocsPerRun(1, func() {
 		r.BeginSession(0)
 		for _, packet := range packets {
-			if readHeader(packet, &r.frame) != nil || r.Decode(&r.frame, r.batch) != nil {
+			if readHeader(packet, &r.Framed) != nil || r.Decode(&r.Framed, r.Batch) != nil {
 				t.Fatal("a simulated packet was refused")
 			}
 		}
@@ -178,15 +178,15 @@ func FuzzPacket(f *testing.F) {
 		if _, ofLoop := (Venue{}).LoopOf(packet); ofLoop && (Venue{}).Recognises(packet) {
 			t.Fatal("it is of both a line and a loop")
 		}
-		if readHeader(packet, &r.frame) != nil || r.Decode(&r.frame, r.batch) != nil {
+		if readHeader(packet, &r.Framed) != nil || r.Decode(&r.Framed, r.Batch) != nil {
 			return
 		}
-		for _, record := range r.batch.Records {
+		for _, record := range r.Batch.Records {
 			if record.Kind >= feed.KindRankInsert && (record.Code == 0 || record.Side >= feed.NoSide || record.Size < 0) {
 				t.Fatalf("%+v", record)
 			}
 		}
-		if kinds := r.kinds(); r.Decode(&r.frame, r.batch) != nil || !slices.Equal(kinds, r.kinds()) {
+		if kinds := r.kinds(); r.Decode(&r.Framed, r.Batch) != nil || !slices.Equal(kinds, r.kinds()) {
 			t.Fatal("a second decoding differs")
 		}
 	})
@@ -200,7 +200,7 @@ func BenchmarkBookEntry(b *testing.B) {
 	}
 	r, packet := newReader(true), encoder.Packet(1, cme.EndingEvent(encoder.Book(entries...)))
 	for b.Loop() {
-		if err := r.read(packet); err != nil {
+		if err := r.Read(packet); err != nil {
 			b.Fatal(err)
 		}
 	}

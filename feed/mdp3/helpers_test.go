@@ -7,6 +7,7 @@ import (
 	"github.com/twinfeed/twinfeed/bench/sim"
 	"github.com/twinfeed/twinfeed/bench/sim/cme"
 	"github.com/twinfeed/twinfeed/feed"
+	"github.com/twinfeed/twinfeed/feed/internal/feedtest"
 )
 
 // Offsets in a packet whose first message is incremental.
@@ -19,39 +20,18 @@ var encoder = cme.Encoder{NowNs: sim.DefaultStartNs}
 
 var bid = cme.Entry{Security: 7, RptSeq: 1, Rank: 1, Level: sim.Level{Price: -5, Size: 3, Orders: 2}}
 
-type reader struct {
-	feed.Decoder
-	frame feed.Frame
-	batch *feed.Batch
-}
+type reader struct{ *feedtest.Reader }
 
-func newReader(named bool) *reader {
-	r := &reader{Decoder: Venue{}.NewDecoder(feed.Settings{}), batch: feed.NewBatch(Venue{}.Rules())}
-	for i := range r.batch.Named {
-		r.batch.Named[i] = named
-	}
-	return r
-}
-
-func (r *reader) read(packet []byte) error {
-	if err := r.Frame(packet, &r.frame); err != nil {
-		return err
-	}
-	return r.Decode(&r.frame, r.batch)
-}
+func newReader(named bool) *reader { return &reader{feedtest.NewReader(Venue{}, named)} }
 
 func (r *reader) kinds() (kinds []feed.Kind) {
-	for _, record := range r.batch.Records {
+	for _, record := range r.Batch.Records {
 		kinds = append(kinds, record.Kind)
 	}
 	return kinds
 }
 
-func patched(packet []byte, at int, data ...byte) []byte {
-	packet = slices.Clone(packet)
-	copy(packet[at:], data)
-	return packet
-}
+var patched = feedtest.Patched
 
 // simulated returns the packets of line A, of the snapshot loop and of the definition loop.
 func simulated(t testing.TB) (line, snapshots, definitions [][]byte) {
