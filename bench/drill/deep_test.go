@@ -80,18 +80,11 @@ func TestDEEPSocketToRingAllocatesNothing(t *testing.T) {
 	if !nstest.Run(t) {
 		return
 	}
-	const loop, sender = "live.(*thread).run", "sim.(*Network).Run"
 	runtime.MemProfileRate = 1
 	v := newDEEP(t, sim.Options{Faults: sim.Faults{LossA: 0.02, Reorder: 0.05, Duplicate: 0.02, Repack: true}}, false)
 	r := v.rig(t, fmt.Sprint(patientGaps, "\ncpu = ", usableCPU(t)))
-	r.await("the loop to turn", func() bool { return r.status().Shards[0].MaxStallNs > 0 })
-	before, senderBefore := allocationsUnder(loop), allocationsUnder(sender)
-	v.start(t)
-	v.converge(t, r)
-	if allocationsUnder(sender) == senderBefore {
-		t.Fatal("the profile records nothing")
-	}
-	if count := allocationsUnder(loop) - before; count != 0 {
-		t.Errorf("%d allocations", count)
-	}
+	r.allocatesNothing(func() {
+		v.start(t)
+		v.converge(t, r)
+	})
 }

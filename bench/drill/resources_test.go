@@ -51,27 +51,35 @@ func allocationsUnder(function string) (count int64) {
 	return count
 }
 
+// allocatesNothing holds the shard's thread to that while play runs a venue.
+func (r *rig) allocatesNothing(play func()) {
+	r.t.Helper()
+	const loop, sender = "live.(*thread).run", "sim.(*Network).Run"
+	r.await("the loop to turn", func() bool { return r.status().Shards[0].MaxStallNs > 0 })
+	before, senderBefore := allocationsUnder(loop), allocationsUnder(sender)
+	play()
+	if allocationsUnder(sender) == senderBefore {
+		r.t.Fatal("the profile records nothing")
+	}
+	if count := allocationsUnder(loop) - before; count != 0 {
+		r.t.Errorf("%d allocations", count)
+	}
+}
+
 func TestSocketToRingAllocatesNothing(t *testing.T) {
 	if !isolated(t) {
 		return
 	}
-	const loop, sender = "live.(*thread).run", "sim.(*Network).Run"
 	runtime.MemProfileRate = 1
 	for name, placement := range map[string]string{"sleeping": "", "spinning": fmt.Sprint("cpu = ", usableCPU(t))} {
 		t.Run(name, func(t *testing.T) {
 			v := newVenue(t, sim.Options{Messages: 12_000, Faults: sim.Faults{LossA: 0.02, Reorder: 0.05, Duplicate: 0.02, Repack: true}})
 			r := newRig(t, v.channel(patientGaps+"\n"+placement))
 			r.start()
-			r.await("the loop to turn", func() bool { return r.status().Shards[0].MaxStallNs > 0 })
-			before, senderBefore := allocationsUnder(loop), allocationsUnder(sender)
-			v.start(t)
-			r.converge(v)
-			if allocationsUnder(sender) == senderBefore {
-				t.Fatal("the profile records nothing")
-			}
-			if count := allocationsUnder(loop) - before; count != 0 {
-				t.Errorf("%d allocations", count)
-			}
+			r.allocatesNothing(func() {
+				v.start(t)
+				r.converge(v)
+			})
 		})
 	}
 }
