@@ -85,10 +85,8 @@ func (b *bench) prepareLateJoin(ctx context.Context, options sim.Options) (*late
 		joined++
 	}
 	model := nasdaq.NewModel()
-	for _, packet := range day.all[:joined+snapshotAfter] {
-		for rest := packet[moldHeaderBytes:]; len(rest) > 0; rest = rest[blockBytes(rest):] {
-			model.Apply(rest[2:blockBytes(rest)])
-		}
+	for _, message := range messagesOf(day.all[:joined+snapshotAfter]...) {
+		model.Apply(message)
 	}
 	return &lateJoin{day.all[joined:], model.Download(sessionName), books}, nil
 }
